@@ -1,0 +1,1 @@
+"""Benchmarks, and the programs that rebuild the models and the tables in the docs."""

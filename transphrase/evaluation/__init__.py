@@ -1,0 +1,1 @@
+"""Scores, agreement and significance. The reference always comes before the estimate."""

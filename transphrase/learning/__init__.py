@@ -1,0 +1,1 @@
+"""Everything that needs torch: networks, losses, the training loop and export."""
