@@ -86,7 +86,11 @@ def load_model(path: Path) -> Model:
 
 
 def save_model(
-    path: Path, card: Mapping[str, Any], arrays: Arrays, network: bytes | None = None
+    path: Path,
+    card: Mapping[str, Any],
+    arrays: Arrays,
+    network: bytes | None = None,
+    compress: bool = True,
 ) -> None:
     """Write a model. The same content gives the same bytes."""
     members = {"card.json": orjson.dumps({"v": VERSION, **card}, option=orjson.OPT_INDENT_2)}
@@ -96,6 +100,7 @@ def save_model(
         buffer = io.BytesIO()
         np.save(buffer, array, allow_pickle=False)
         members[f"arrays/{name}.npy"] = buffer.getvalue()
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with whole_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, method)

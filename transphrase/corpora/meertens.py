@@ -1,0 +1,42 @@
+"""Dutch songs from the Meertens Tune Collections, without barlines. Times are in beats."""
+
+import gzip
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from transphrase.corpora import placed_by_family
+from transphrase.melody import Floats, Melody, Phrases, phrase_ends
+
+CREDIT = "Meertens Tune Collections, Meertens Instituut; phrase data by P. van Kranenburg (2020)"
+TERMS = "CC BY-NC-SA 3.0"
+
+
+def feature_records(path: Path) -> Iterator[dict[str, Any]]:
+    """The melodies of a file in the MTCFeatures layout."""
+    with gzip.open(path) as lines:
+        yield from map(orjson.loads, lines)
+
+
+def load(folder: Path) -> Iterator[Melody]:
+    songs = {song["id"]: song for song in feature_records(folder / "grouper.jsonl.gz")}
+    for record in feature_records(folder / "melodies.jsonl.gz"):
+        notes, song = record["features"], songs[record["id"]]
+        onset, offset = _beats(notes["onset"]), _beats(notes["offset"])
+        yield Melody(
+            f"meertens/{record['id']}",
+            np.array(notes["midipitch"], dtype=np.int64),
+            onset,
+            offset - onset,
+            meta={"title": song["tunefamily_full"]}
+            | placed_by_family(f"meertens/{song['tunefamily'].partition('_')[0]}"),
+            phrases=Phrases(phrase_ends(notes["phrase_end"]), "meertens"),
+        )
+
+
+def _beats(thousandths: list[int]) -> Floats:
+    """Undo the truncation to thousandths: 333 was a third."""
+    return np.rint((np.array(thousandths) + 0.5) * 0.144) / 144

@@ -1,0 +1,65 @@
+"""Layers that several networks share."""
+
+import torch
+from torch import Tensor, nn
+
+HIDDEN = -1e4
+"""Added to an attention score, it makes the weight exactly zero."""
+
+
+class TokenSum(nn.Module):
+    """The sum of a note's feature embeddings. Row 0, unknown, adds nothing."""
+
+    def __init__(self, rows: int, width: int, scale: float, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.table = nn.Parameter(scale * torch.randn(rows, width) * (torch.arange(rows) > 0)[:, None])
+        self.dropout = dropout
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        if not self.training:
+            return nn.functional.embedding(tokens, self.table).sum(2)
+        # The same sum as a product, whose gradient costs a tenth as much on a CPU.
+        kept = (torch.rand(tokens.shape, device=tokens.device) >= self.dropout) & (tokens > 0)
+        chosen = tokens.new_zeros((*tokens.shape[:2], len(self.table)), dtype=torch.bfloat16)
+        chosen.scatter_(2, tokens.long(), kept.bfloat16())
+        if not torch.is_autocast_enabled(tokens.device.type):
+            chosen = chosen.float()
+        return chosen @ self.table / (1 - self.dropout)
+
+
+class Dropout(nn.Module):
+    """Dropout from random bytes, several times as fast on a CPU as torch's Bernoulli draws."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.cut = round(256 * rate)
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training or not self.cut:
+            return values
+        words = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device)
+        draws = words.random_(-(2**63), None).view(torch.uint8)[: values.numel()]
+        kept = (draws >= self.cut).view(values.shape).to(values.dtype)
+        return values * kept.mul_(256 / (256 - self.cut))
+
+
+class BiLstm(nn.Module):
+    """One layer. It runs over the padding too, which depends on the window's own length alone."""
+
+    def __init__(self, width_in: int, width_out: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(width_in, width_out // 2, batch_first=True, bidirectional=True)
+
+    def forward(self, notes: Tensor) -> Tensor:
+        states: Tensor = self.lstm(notes)[0]
+        return states
+
+
+def sinusoids(notes: int, width: int) -> Tensor:
+    angles = torch.arange(notes)[:, None] / 10000 ** (torch.arange(0, width, 2) / width)
+    return torch.stack((angles.sin(), angles.cos()), dim=2).flatten(1)
+
+
+def key_mask(real: Tensor) -> Tensor:
+    """What to add to attention scores (windows, heads, notes, notes) to hide the padding."""
+    return (~real)[:, None, None, :] * HIDDEN

@@ -1,0 +1,152 @@
+"""The one training loop: schedule, validation, early stopping and checkpoints.
+
+Every random draw follows from the seed and the epoch, so a resumed run equals an unbroken one.
+"""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from transphrase.errors import TransphraseError
+from transphrase.learning.task import Schedule, Task
+from transphrase.melody import Melody
+from transphrase.models import Arrays, load_model, save_model
+
+WARM_UP = 0.04
+STALLED_EPOCHS = 3
+
+
+@dataclass
+class Progress:
+    epoch: int = 0
+    best_epoch: int = 0
+    best_score: float = -1e30
+    halvings: int = 0
+
+
+def fit(
+    task: Task,
+    training: Sequence[Melody],
+    validation: Sequence[Melody],
+    schedule: Schedule,
+    seed: int,
+    checkpoint: Path,
+    run_key: str,
+) -> Iterator[dict[str, Any]]:
+    """Yield each epoch's metrics, and leave the best epoch's weights in the task.
+
+    A checkpoint written under the same `run_key` is carried on from.
+    """
+    parameters = list(task.network.parameters())
+    optimizer = torch.optim.AdamW(
+        [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0},
+        ],
+        weight_decay=schedule.weight_decay,
+        fused=True,
+    )
+    progress, best = _restore(checkpoint, run_key, task, optimizer)
+    while progress.epoch < schedule.epochs and not _stalled(progress, schedule):
+        started = time.perf_counter()
+        loss = _epoch(task, training, schedule, optimizer, progress, seed)
+        metrics = task.validate(validation)
+        progress.epoch += 1
+        if (score := next(iter(metrics.values()))) >= progress.best_score:
+            progress.best_score, progress.best_epoch, best = score, progress.epoch, task.weights()
+        elif (progress.epoch - progress.best_epoch) % STALLED_EPOCHS == 0:
+            progress.halvings += 1
+        _store(checkpoint, run_key, task, optimizer, progress, best)
+        yield {
+            "epoch": progress.epoch,
+            "loss": round(loss, 5),
+            "rate": optimizer.param_groups[0]["lr"],
+            "validation": {name: round(value, 5) for name, value in metrics.items()},
+            "best_epoch": progress.best_epoch,
+            "seconds": round(time.perf_counter() - started, 2),
+        }
+    task.load(best)
+
+
+def _stalled(progress: Progress, schedule: Schedule) -> bool:
+    return progress.epoch - progress.best_epoch >= schedule.patience
+
+
+def _epoch(
+    task: Task,
+    melodies: Sequence[Melody],
+    schedule: Schedule,
+    optimizer: torch.optim.Optimizer,
+    progress: Progress,
+    seed: int,
+) -> float:
+    rng = random.Random(f"{seed} {progress.epoch}")
+    torch.manual_seed(rng.getrandbits(63))
+    task.network.train()
+    losses = []
+    for turn in range(schedule.passes):
+        batches = task.batches(melodies, schedule.batch_size, rng)
+        for step, make in enumerate(batches):
+            done = (progress.epoch + (turn + (step + 0.5) / len(batches)) / schedule.passes) / schedule.epochs
+            share = 0.5**progress.halvings if schedule.on_plateau else min(done / WARM_UP, 1 - done)
+            for group in optimizer.param_groups:
+                group["lr"] = schedule.rate * share
+            with torch.autocast(task.device.type, torch.bfloat16, _has_bfloat16(task.device)):
+                loss = task.loss(task.tensors(make()), progress.epoch)
+            optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            torch.nn.utils.clip_grad_norm_(task.network.parameters(), 1.0, foreach=True)
+            optimizer.step()
+            losses.append(loss.detach())
+    mean = torch.stack(losses).mean()
+    if not mean.isfinite():
+        raise TransphraseError("training diverged; give a lower --rate")
+    return float(mean)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the processor multiplies 16-bit floats itself, which is several times as fast."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _store(
+    path: Path,
+    run_key: str,
+    task: Task,
+    optimizer: torch.optim.Optimizer,
+    progress: Progress,
+    best: Arrays,
+) -> None:
+    groups = {"now": task.weights(), "best": best} | {
+        str(index): {name: value.cpu().numpy() for name, value in state.items()}
+        for index, state in optimizer.state_dict()["state"].items()
+    }
+    arrays = {f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()}
+    card = {"arch": "checkpoint", "run": run_key, "progress": asdict(progress)}
+    save_model(path, card, arrays, compress=False)
+
+
+def _restore(
+    path: Path, run_key: str, task: Task, optimizer: torch.optim.Optimizer
+) -> tuple[Progress, Arrays]:
+    if not path.exists() or (saved := load_model(path)).card.get("run") != run_key:
+        return Progress(), task.weights()
+    groups: dict[str, dict[str, Any]] = {}
+    for key, array in saved.arrays.items():
+        group, name = key.split("/")
+        groups.setdefault(group, {})[name] = array
+    task.load(groups.pop("now"))
+    best = groups.pop("best")
+    state = {
+        int(index): {name: torch.tensor(value) for name, value in named.items()}
+        for index, named in groups.items()
+    }
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    return Progress(**saved.card["progress"]), best

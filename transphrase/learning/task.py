@@ -1,0 +1,107 @@
+"""What the training loop needs to know about an architecture."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from transphrase.errors import UsageError, choose
+from transphrase.melody import Melody
+from transphrase.models import Arrays
+from transphrase.models.runtime import Trained
+
+Batch = dict[str, Tensor]
+CARD_BATCH_NOTES_PER_GIB = 4096
+"""An inference batch on a GPU, which leaves most of the card free even for attention."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    rate: float
+    batch_size: int = 32
+    patience: int = 12
+    """Epochs without a better validation score before training stops."""
+    weight_decay: float = 0.05
+    on_plateau: bool = False
+    """Halve the rate when validation stalls, in place of warming up and cooling down."""
+    passes: int = 1
+    """Passes over the melodies in each epoch, each with fresh augmentation."""
+
+
+class Task(ABC):
+    """A network with its data, loss and validation. `config` rebuilds it from a model's card."""
+
+    defaults: ClassVar[dict[str, Any]]
+    schedule: ClassVar[Schedule]
+    inputs: ClassVar[tuple[str, ...]]
+    """The network's arguments, by their names in a batch."""
+    network: nn.Module
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        for name, value in config.items():
+            kind = type(choose(self.defaults, name, "setting"))
+            if type(value) is not kind and (kind, type(value)) != (float, int):
+                raise UsageError(f"the setting {name} takes values like {self.defaults[name]!r}")
+        self.config = self.defaults | dict(config)
+        self.network = self.build()
+
+    @abstractmethod
+    def build(self) -> nn.Module: ...
+
+    @abstractmethod
+    def batches(
+        self, melodies: Sequence[Melody], size: int, rng: random.Random
+    ) -> Sequence[Callable[[], Arrays]]:
+        """One pass in random order. A batch is made when it is called for."""
+
+    @abstractmethod
+    def loss(self, batch: Batch, epoch: int) -> Tensor: ...
+
+    @abstractmethod
+    def validate(self, melodies: Sequence[Melody]) -> dict[str, float]:
+        """Metrics, of which the first chooses the best epoch: the higher, the better."""
+
+    def finish(self, training: Sequence[Melody], validation: Sequence[Melody]) -> None:  # noqa: B027
+        """Fit what is not learned by gradient, and put it in `config`."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def tensors(self, arrays: Arrays) -> Batch:
+        return {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
+
+    def forward(self, batch: Batch) -> Tensor:
+        output: Tensor = self.network(*(batch[name] for name in self.inputs))
+        return output.float()
+
+    def weights(self) -> dict[str, Any]:
+        state = self.network.state_dict()
+        return {name: value.detach().cpu().numpy().copy() for name, value in state.items()}
+
+    def load(self, weights: Arrays) -> None:
+        self.network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+    def trained(self) -> Trained:
+        """The network as the methods use it at run time, but in torch."""
+        self.network.eval()
+
+        def run(inputs: Arrays) -> Any:
+            with torch.inference_mode():
+                return self.forward(self.tensors(inputs)).cpu().numpy()
+
+        trained = Trained(run, self.config, self.weights().__getitem__)
+        if self.device.type != "cuda":
+            return trained
+        gibibytes = max(torch.cuda.get_device_properties(self.device).total_memory >> 30, 1)
+        return replace(trained, batch_notes=CARD_BATCH_NOTES_PER_GIB * gibibytes)
+
+
+def numpy_rng(rng: random.Random) -> np.random.Generator:
+    return np.random.default_rng(rng.getrandbits(64))

@@ -1,0 +1,44 @@
+"""Run a model's exported network on the CPU, without torch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from transphrase.errors import TransphraseError
+from transphrase.models import Arrays, Model
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What a learned method works with, whether its network runs in onnxruntime or in torch."""
+
+    run: Callable[[Arrays], NDArray[Any]]
+    config: Mapping[str, Any]
+    array: Callable[[str], NDArray[Any]]
+    batch_notes: int = 2048
+    """On a CPU, few enough that a batch stays in the cache."""
+
+
+def on_cpu(model: Model) -> Trained:
+    import onnxruntime
+
+    # One thread for each call, and calls side by side: the sums then do not depend on the number
+    # of cores, and no idle thread spins while another command of the pipeline has work.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False
+    options.log_severity_level = 4
+    network = model.member("network.onnx")
+    try:
+        session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower class.
+        raise TransphraseError(f"{model.path}: the model's network is damaged: {error}") from None
+    names = [node.name for node in session.get_inputs()]
+
+    def run(inputs: Arrays) -> NDArray[Any]:
+        output: NDArray[Any] = session.run(None, {name: inputs[name] for name in names})[0]
+        return output
+
+    return Trained(run, model.card["config"], model.array)
