@@ -17,9 +17,9 @@ def transposed(melody: Melody, semitones: int) -> Melody:
     return replace(melody, pitch=melody.pitch + semitones)
 
 
-def scale_shifted(melody: Melody, steps: int) -> Melody:
+def scale_shifted(melody: Melody, steps: int, tonic: int | None = None) -> Melody:
     """Move every note by the same number of steps of the melody's scale."""
-    tonic = major_tonic(melody)
+    tonic = major_tonic(melody) if tonic is None else tonic
     return replace(melody, pitch=step_pitches(scale_steps(melody.pitch, tonic) + steps, tonic))
 
 

@@ -4,10 +4,11 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from transphrase.errors import TransphraseError
+from transphrase.errors import TransphraseError, UsageError
 from transphrase.melody import Melody
 
 OPENING_INTERVALS = 12
@@ -72,3 +73,18 @@ def deal(melodies: Sequence[Melody], shares: Sequence[float], seed: int = 0) -> 
         part_of[name] = part
         filled[part] += sizes[name]
     return [part_of[name] for name in names]
+
+
+def split(
+    melodies: Iterable[Melody], test_share: float = 0.1, folds: int | None = None, seed: int = 0
+) -> list[Melody]:
+    """The melodies with `family`, `split` and, given `folds`, `fold` in their `meta`."""
+    if not 0 < test_share < 1:
+        raise UsageError("the test share must lie between 0 and 1, such as 0.1")
+    melodies = list(melodies)
+    parts = deal(melodies, [1] * folds if folds else [test_share, 1 - test_share], seed)
+    placed = []
+    for melody, family, part in zip(melodies, families(melodies), parts, strict=True):
+        meta = {"family": family} | melody.meta | {"split": "train" if part else "test"}
+        placed.append(replace(melody, meta=meta | {"fold": part} if folds else meta))
+    return placed

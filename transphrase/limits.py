@@ -5,6 +5,9 @@ from transphrase.errors import InputError
 MAX_FILE_BYTES = 64 * 2**20
 """One music file, or one line of JSONL. A stream of records has no limit."""
 
+MAX_MIDI_BYTES = 8 * 2**20
+"""One MIDI file: over a million notes."""
+
 MAX_UNPACKED_BYTES = 128 * 2**20
 """What one compressed music file or model may unpack to."""
 

@@ -4,7 +4,7 @@ Pitches are MIDI numbers, times are quarter notes and notes are counted from 0. 
 their arguments; `transphrase.records` validates, once, at the edge.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -127,3 +127,25 @@ def end_flags(ends: Sequence[int]) -> Bools:
     flags = np.zeros(ends[-1] + 1, dtype=np.bool_)
     flags[list(ends)] = True
     return flags
+
+
+def flag_spans(flags: Bools, cuts: Sequence[int] = ()) -> list[Span]:
+    """The runs of flagged notes, also cut before each note in `cuts`.
+
+    >>> flag_spans(np.array([True, True, False, True, True]), cuts=[4])
+    [(0, 2), (3, 4), (4, 5)]
+    """
+    edges = sorted({0, len(flags), *cuts, *(np.flatnonzero(flags[1:] != flags[:-1]) + 1).tolist()})
+    return [(start, stop) for start, stop in pairwise(edges) if flags[start]]
+
+
+def without_overlaps(spans: Iterable[Span]) -> list[Span]:
+    """
+    >>> without_overlaps([(0, 4), (2, 6), (4, 8)])
+    [(0, 4), (4, 8)]
+    """
+    kept: list[Span] = []
+    for span in sorted(spans):
+        if not kept or span[0] >= kept[-1][1]:
+            kept.append(span)
+    return kept

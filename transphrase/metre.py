@@ -43,3 +43,20 @@ def bar_places(melody: Melody, slack_quarters: float = TIME_EPSILON) -> BarPlace
     beyond, position = np.divmod(times - starts[slot], length)
     bar = np.maximum(slot - 1, 0) + beyond.astype(np.int64)
     return BarPlaces(bar, position - slack_quarters, length)
+
+
+def seconds_at(melody: Melody, quarters: Floats) -> Floats:
+    """By `meta.seconds`, else by `meta.tempo`, else at 120 quarter notes a minute."""
+    try:
+        times, seconds = np.array(melody.meta["seconds"], dtype=np.float64).T
+        pace = (seconds[-1] - seconds[-2]) / (times[-1] - times[-2])
+        beyond: Floats = pace * (quarters - quarters.clip(times[0], times[-1]))
+        return np.interp(quarters, times, seconds) + beyond
+    except (KeyError, ValueError, TypeError, IndexError):
+        return quarters * 60 / tempo(melody)
+
+
+def tempo(melody: Melody) -> float:
+    """Quarter notes a minute."""
+    value = melody.meta.get("tempo")
+    return float(value) if isinstance(value, int | float) and 4 <= value <= 2000 else 120.0

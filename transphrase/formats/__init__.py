@@ -29,6 +29,7 @@ class Format:
 
 
 FORMATS = {
+    "json": Format((), rb'\A(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'),
     "midi": Format((".mid", ".midi", ".kar", ".rmi", ".smf"), rb"\A(MThd|RIFF....RMID)", True),
     "musicxml": Format((".musicxml", ".mxl"), rb"<score-(part|time)wise|\APK\x03\x04", True),
     "mei": Format((".mei",), rb"<mei[\s>]", True),
@@ -55,24 +56,35 @@ def format_by_content(data: bytes) -> str | None:
     return next((key for key, format in FORMATS.items() if re.search(format.signature, head)), None)
 
 
+def is_other(name: str, head: bytes, wanted: str | None) -> bool:
+    """Whether a file met in a folder is no music, or not of the one format that is wanted."""
+    found = format_by_suffix(name) or format_by_content(head)
+    return found is None or wanted not in (None, found)
+
+
 def read_bytes(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | InputError]:
     """The pieces of one file, each with an id of its own and with `name` as its source."""
     seen: Counter[str] = Counter()
     try:
         check_size(len(data))
-        format = options.format or format_by_suffix(name) or format_by_content(data)
+        plain = name.removesuffix(".gz")
+        format = options.format or format_by_suffix(plain) or format_by_content(data)
         if format is None:
-            raise NotMusicError(f"not a music file; the formats are jsonl, {', '.join(FORMATS)}")
+            raise NotMusicError(f"not a music file; the formats are {', '.join(FORMATS)}")
         choose(FORMATS, format, "format")
         for piece in import_module(f"{__name__}.{format}").read(data, name, options):
             if isinstance(piece, InputError):
                 yield piece.at(source=name)
+                continue
+            if format == "json":  # Records pass through as they are.
+                yield piece
                 continue
             unique = piece.id
             while seen[unique]:
                 seen[piece.id] += 1
                 unique = f"{piece.id}~{seen[piece.id]}"
             seen[unique] = 1
-            yield replace(piece, id=unique, meta=piece.meta | {"source": name})
+            piece.meta["source"] = name
+            yield piece if unique == piece.id else replace(piece, id=unique)
     except InputError as error:
         yield error.at(source=name)

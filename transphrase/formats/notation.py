@@ -67,7 +67,7 @@ class Part:
         return any(pitch > REST // 2 for pitch in self.pitch)
 
 
-def signature(numerator: int, denominator: int) -> Signature:
+def signature(numerator: int, denominator: int) -> tuple[int, int]:
     if not (0 < numerator <= 1024 and 0 < denominator <= 1024):
         raise InputError(f"{numerator}/{denominator} is not a time signature; correct it")
     return numerator, denominator

@@ -63,3 +63,24 @@ def sinusoids(notes: int, width: int) -> Tensor:
 def key_mask(real: Tensor) -> Tensor:
     """What to add to attention scores (windows, heads, notes, notes) to hide the padding."""
     return (~real)[:, None, None, :] * HIDDEN
+
+
+def feature_surprise(scores: Tensor, tokens: Tensor, sizes: list[int]) -> Tensor:
+    """Minus the log-probability of each token, where `scores` lists each feature's values in turn."""
+    totals = torch.stack([part.logsumexp(2) for part in scores.split(sizes, 2)], 2)
+    return totals - scores.gather(2, (tokens.long() - 1).clamp(min=0))
+
+
+def split_heads(projected: Tensor, heads: int, size: int) -> Tensor:
+    """Queries, keys and values side by side to (3, windows, heads, notes, size)."""
+    return projected.reshape(projected.shape[0], -1, 3, heads, size).permute(2, 0, 3, 1, 4)
+
+
+def attention_scores(query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
+    scores: Tensor = (query * int(query.shape[3]) ** -0.5) @ key.transpose(2, 3)
+    return scores + mask.to(scores.dtype)
+
+
+def attend(scores: Tensor, value: Tensor) -> Tensor:
+    """Each head's weighted values, side by side."""
+    return (scores.softmax(3) @ value).transpose(1, 2).flatten(2)

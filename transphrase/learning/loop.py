@@ -13,9 +13,10 @@ from typing import Any
 import torch
 
 from transphrase.errors import TransphraseError
+from transphrase.files import whole_file
 from transphrase.learning.task import Schedule, Task
 from transphrase.melody import Melody
-from transphrase.models import Arrays, load_model, save_model
+from transphrase.models import Arrays, load_model, write_model
 
 WARM_UP = 0.04
 STALLED_EPOCHS = 3
@@ -130,7 +131,8 @@ def _store(
     }
     arrays = {f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()}
     card = {"arch": "checkpoint", "run": run_key, "progress": asdict(progress)}
-    save_model(path, card, arrays, compress=False)
+    with whole_file(path) as file:
+        write_model(file, card, arrays, compress=False)
 
 
 def _restore(

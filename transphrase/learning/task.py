@@ -41,14 +41,12 @@ class Task(ABC):
     schedule: ClassVar[Schedule]
     inputs: ClassVar[tuple[str, ...]]
     """The network's arguments, by their names in a batch."""
+    needs_labels: ClassVar[bool] = True
     network: nn.Module
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        for name, value in config.items():
-            kind = type(choose(self.defaults, name, "setting"))
-            if type(value) is not kind and (kind, type(value)) != (float, int):
-                raise UsageError(f"the setting {name} takes values like {self.defaults[name]!r}")
-        self.config = self.defaults | dict(config)
+        self.config = configured(self.defaults, config)
+        self.teachers: list[Task] = []
         self.network = self.build()
 
     @abstractmethod
@@ -101,6 +99,15 @@ class Task(ABC):
             return trained
         gibibytes = max(torch.cuda.get_device_properties(self.device).total_memory >> 30, 1)
         return replace(trained, batch_notes=CARD_BATCH_NOTES_PER_GIB * gibibytes)
+
+
+def configured(defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    for name, value in settings.items():
+        kind = type(choose(defaults, name, "setting"))
+        fits = type(value) is kind or (kind, type(value)) == (float, int)
+        if not fits or (kind in (int, float) and value < 0):
+            raise UsageError(f"the setting {name} takes values like {defaults[name]!r}")
+    return {**defaults, **settings}
 
 
 def numpy_rng(rng: random.Random) -> np.random.Generator:

@@ -11,7 +11,7 @@ from torch.nn import functional
 from torchcrf import CRF
 
 from transphrase.errors import UsageError
-from transphrase.learning.layers import BiLstm, Dropout, TokenSum, key_mask, sinusoids
+from transphrase.learning.layers import BiLstm, Dropout, TokenSum, feature_surprise, key_mask, sinusoids
 from transphrase.learning.segmenter import per_note, phrase_numbers
 from transphrase.learning.taggers import TaggerTask
 from transphrase.learning.task import Batch, Schedule
@@ -106,7 +106,7 @@ class TransPhraseTask(TaggerTask):
         "pretrain_epochs": 0,
         "dropout": 0.1,
     }
-    schedule = Schedule(epochs=16, rate=3e-3)
+    schedule = Schedule(epochs=30, rate=3e-3)
     network: TransPhrase
 
     def build(self) -> nn.Module:
@@ -142,8 +142,7 @@ class TransPhraseTask(TaggerTask):
         assert isinstance(self.network.context, Elmo)
         ahead, back = self.network.context.one_way(self.network.embedding(tokens))
         states = torch.cat((ahead[:, :-1], back[:, 1:]))
-        targets = torch.cat((tokens[:, 1:], tokens[:, :-1])).long()
+        targets = torch.cat((tokens[:, 1:], tokens[:, :-1]))
         scores = self.network.get_submodule("predict")(states).float()[:, :, 1:]
-        totals = torch.stack([s.logsumexp(2) for s in scores.split(VOCABULARY.sizes.tolist(), 2)], 2)
-        surprise = totals - scores.gather(2, (targets - 1).clamp(min=0))
+        surprise = feature_surprise(scores, targets, VOCABULARY.sizes.tolist())
         return per_note(surprise.mean(2), real[:, 1:].repeat(2, 1))

@@ -11,14 +11,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from transphrase.errors import TransphraseError
-from transphrase.files import whole_file
 from transphrase.limits import MAX_UNPACKED_BYTES, check_size
 
 VERSION = 1
@@ -85,8 +84,8 @@ def load_model(path: Path) -> Model:
     return Model(path, card, f"{checksum:08x}", archive)
 
 
-def save_model(
-    path: Path,
+def write_model(
+    file: BinaryIO,
     card: Mapping[str, Any],
     arrays: Arrays,
     network: bytes | None = None,
@@ -101,6 +100,6 @@ def save_model(
         np.save(buffer, array, allow_pickle=False)
         members[f"arrays/{name}.npy"] = buffer.getvalue()
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with whole_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, method)

@@ -14,9 +14,9 @@ from transphrase.phrases.tokens import (
     masked_median,
     meter_kind,
     preceding,
+    scale_degrees,
 )
 from transphrase.phrases.windows import Notes
-from transphrase.tonality import SCALE_FITS
 
 ALPHABETS = ("pitch", "contour", "rhythm")
 REPEATS = ("starts", "ends", "like_opening", "like_ending", "starts_fresh", "ends_fresh")
@@ -99,20 +99,15 @@ def _cyclic(values: Column, period: int) -> Column:
 def _pitch(notes: Notes, opens: Column, closes: Column) -> dict[str, Column]:
     pitch = notes.pitch
     final, median = pitch[:, -1:], masked_median(pitch, notes)
-    # The scale is the one that holds most notes, counted from the final so that ties fall alike
-    # in every key.
-    classes = _cyclic(pitch - final, 12).astype(np.intp)
-    cells = classes + 12 * np.arange(len(pitch))[:, None]
-    counts = np.bincount(cells[notes.real], minlength=12 * len(pitch)).reshape(-1, 12)
-    tonic = (counts @ SCALE_FITS.T).argmax(axis=1)[:, None]
+    degree, share = scale_degrees(notes)
     return {
         "interval_in": pitch - preceding(pitch),
         "interval_out": following(pitch) - pitch,
         "above_final": pitch - final + closes,
         "above_first": pitch - pitch[:, :1] + opens,
         "above_median": pitch - median,
-        "scale_degree": _cyclic(classes - tonic, 12),
-        "pitch_class_share": np.rint(counts.take(cells) / notes.count * 25),
+        "scale_degree": degree,
+        "pitch_class_share": np.rint(share * 25),
     }
 
 

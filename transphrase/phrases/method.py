@@ -27,5 +27,5 @@ class Taste:
     """Above 0 for finer phrases, below for coarser: the boundaries' log-odds move by this much."""
 
 
-Rule = Callable[[Melody], Boundaries]
 Learned = Callable[[Sequence[Melody], Trained, Taste], list[Boundaries]]
+"""The `find` of a learned method. That of a rule takes the melodies alone."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from transphrase.melody import Floats
 from transphrase.phrases.windows import Notes
+from transphrase.tonality import SCALE_FITS
 
 Column = NDArray[Any]
 Tokens = NDArray[np.int32]
@@ -48,6 +49,18 @@ def preceding(column: Column) -> Column:
 def masked_median(column: Column, notes: Notes) -> Column:
     ordered = np.sort(np.where(notes.real, column, np.inf), axis=1)
     return np.take_along_axis(ordered, notes.count // 2, axis=1)
+
+
+def scale_degrees(notes: Notes) -> tuple[Column, Column]:
+    """Each note's semitones above the tonic of the best major scale, and its pitch class's share.
+
+    Classes are counted from the last note, so that a tie between scales falls alike in every key.
+    """
+    classes = (notes.pitch - notes.pitch[:, -1:]).astype(np.intp) % 12
+    cells = classes + 12 * np.arange(len(classes))[:, None]
+    counts = np.bincount(cells[notes.real], minlength=12 * len(classes)).reshape(-1, 12)
+    tonic = (counts @ SCALE_FITS.T).argmax(axis=1)[:, None]
+    return (classes - tonic) % 12, counts.take(cells) / notes.count
 
 
 class Vocabulary:

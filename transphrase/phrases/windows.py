@@ -6,6 +6,7 @@ batch. So no result depends on a melody's neighbours.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from transphrase.cores import thread_map
 from transphrase.melody import Bools, Floats, Ints, Melody
 from transphrase.metre import bar_places, meter_indices
 
+WHOLE_BATCH_NOTES = 16_384
 EARLY_QUARTERS = 0.06
 """A note played this far ahead of a downbeat still belongs to it."""
 
@@ -49,7 +51,7 @@ class Notes(NamedTuple):
 class NoteTable:
     """The notes of many melodies in a row, from which batches are cut."""
 
-    def __init__(self, melodies: Sequence[Melody]) -> None:
+    def __init__(self, melodies: Sequence[Melody], with_bars: bool = True) -> None:
         self.sizes = np.array([len(melody) for melody in melodies])
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.columns = columns = np.zeros((9, self.sizes.sum()))
@@ -58,7 +60,7 @@ class NoteTable:
         last = self.starts + self.sizes - 1
         columns[3, :-1] = np.diff(columns[1])
         columns[3, last] = columns[2, last]
-        for melody, start in zip(melodies, self.starts.tolist(), strict=True):
+        for melody, start in zip(melodies if with_bars else (), self.starts.tolist(), strict=False):
             own = columns[:, start : start + len(melody)]
             if places := bar_places(melody, EARLY_QUARTERS):
                 own[4], own[5], own[6] = places
@@ -86,7 +88,7 @@ def padded_length(notes: int) -> int:
     >>> [padded_length(notes) for notes in (1, 8, 9, 70, 130)]
     [8, 8, 16, 72, 144]
     """
-    step = 8 if notes <= 96 else 16
+    step = 8 if notes <= 96 else 16 if notes <= 320 else 2 ** (notes.bit_length() - 3)
     return -(-notes // step) * step
 
 
@@ -110,7 +112,7 @@ def covering(melody: int, notes: int, size: int) -> dict[Window, tuple[int, int]
         return {Window(melody, 0, notes): (0, notes)}
     hops = -(-(notes - size) // (size * 2 // 3))
     starts = [hop * (notes - size) // hops for hop in range(hops + 1)]
-    cuts = [0, *((a + b + size) // 2 for a, b in zip(starts, starts[1:], strict=False)), notes]
+    cuts = [0, *((a + b + size) // 2 for a, b in pairwise(starts)), notes]
     return {Window(melody, at, at + size): (cuts[k], cuts[k + 1]) for k, at in enumerate(starts)}
 
 
@@ -119,18 +121,26 @@ def per_note(
     compute: Callable[[Notes], NDArray[Any]],
     window_notes: int,
     batch_notes: int,
-) -> list[Floats]:
-    """Run `compute`, which gives (windows, notes, values), and give (notes, values) by melody."""
-    table = NoteTable(melodies)
+    with_bars: bool = True,
+) -> list[NDArray[Any]]:
+    """Run `compute`, whose result has shape (windows, notes, ...), and give it by melody."""
+    table = NoteTable(melodies, with_bars)
     decided: dict[Window, tuple[int, int]] = {}
     for index, melody in enumerate(melodies):
         decided |= covering(index, len(melody), window_notes)
     groups = list(batches(list(decided), lambda length: batch_notes // length))
     results = thread_map(lambda group: compute(table.batch(group)), groups)
-    values = np.empty((table.columns.shape[1], results[0].shape[2]))
+    values = np.empty((table.columns.shape[1], *results[0].shape[2:]), results[0].dtype)
     for group, result in zip(groups, results, strict=True):
         low, high = np.array([decided[window] for window in group]).T[:, :, None]
         note = np.array([window.start for window in group])[:, None] + np.arange(result.shape[1])
         kept = (low <= note) & (note < high)
         values[table.places(group)[kept]] = result[kept]
-    return [values[start : start + size] for start, size in zip(table.starts, table.sizes, strict=True)]
+    return [values[start:stop] for start, stop in pairwise([*table.starts.tolist(), len(values)])]
+
+
+def per_whole_melody(
+    melodies: Sequence[Melody], compute: Callable[[Notes], NDArray[Any]], with_bars: bool = True
+) -> list[NDArray[Any]]:
+    """`per_note` for a method whose cost is linear, and so needs no windows."""
+    return per_note(melodies, compute, max(map(len, melodies)), WHOLE_BATCH_NOTES, with_bars)

@@ -1,0 +1,72 @@
+"""The paper's method: embed two-bar fragments, cluster them, and take the largest cluster."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from transphrase.cores import thread_map
+from transphrase.melody import Floats, Melody, Span, Theme
+from transphrase.metre import bar_places
+from transphrase.models import Arrays
+from transphrase.models.runtime import Trained
+from transphrase.phrases.tokens import Vocabulary, log_bin
+from transphrase.phrases.windows import EARLY_QUARTERS, Notes, NoteTable, Window, batches
+from transphrase.themes.method import Finder, Wishes
+
+MOST_NOTES = 128
+"""A fragment with more notes is judged by this many."""
+VOCABULARY = Vocabulary({"pitch": (0, 127), "duration": (-16, 16), "rest": (-8, 6)})
+
+
+def fragments(melody: Melody) -> list[Span]:
+    """Pairs of bars from the first bar with a note. Without bars, eight quarter notes at a time."""
+    places = bar_places(melody, EARLY_QUARTERS)
+    bar = places.bar if places else (melody.onset - melody.onset[0]) // 4
+    cuts = np.flatnonzero(np.diff((bar - max(bar[0], 0)) // 2)) + 1
+    return list(pairwise([0, *cuts.tolist(), len(melody)]))
+
+
+def inputs(notes: Notes) -> Arrays:
+    """The rest after a fragment's last note lies outside the fragment, and is not shown."""
+    inner = np.arange(notes.real.shape[1]) < notes.count - 1
+    values = {
+        "pitch": notes.pitch,
+        "duration": log_bin(notes.duration, 5),
+        "rest": log_bin((notes.inter_onset - notes.duration) * inner, 2),
+    }
+    return {"tokens": VOCABULARY.encode(values, notes.real), "real": notes.real}
+
+
+def embed(melodies: Sequence[Melody], spans: Sequence[Sequence[Span]], trained: Trained) -> list[Floats]:
+    """For each melody, a unit vector for each of its spans."""
+    table = NoteTable(melodies, with_bars=False)
+    windows = [[Window(at, a, min(b, a + MOST_NOTES)) for a, b in own] for at, own in enumerate(spans)]
+    groups = list(batches([w for own in windows for w in own], lambda n: trained.batch_notes // n))
+    results = thread_map(lambda group: trained.run(inputs(table.batch(group))), groups)
+    vectors = {w: v for group, rows in zip(groups, results, strict=True) for w, v in zip(group, rows, strict=True)}
+    return [np.array([vectors[window] for window in own], dtype=np.float64) for own in windows]
+
+
+def clusters(spans: Sequence[Span], vectors: Floats, eps: float) -> list[Theme]:
+    """Largest first, then earliest. Equal fragments are clustered as one, with their number."""
+    from sklearn.cluster import DBSCAN
+
+    distinct, which, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
+    labels = DBSCAN(eps, min_samples=2, algorithm="brute").fit_predict(distinct, sample_weight=counts)[which]
+    members = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]
+    members.sort(key=lambda indices: (-len(indices), indices[0]))
+    return [Theme([spans[index] for index in indices]) for indices in members]
+
+
+def finder(wishes: Wishes, trained: Trained) -> Finder:
+    import sklearn.cluster  # noqa: F401  Once, before any worker is started.
+
+    eps = wishes.eps or trained.config["eps"]
+
+    def find(melodies: Sequence[Melody]) -> list[tuple[Melody, list[Theme]]]:
+        spans = [fragments(melody) for melody in melodies]
+        embedded = zip(melodies, spans, embed(melodies, spans, trained), strict=True)
+        return [(melody, clusters(own, vectors, eps)[: wishes.top]) for melody, own, vectors in embedded]
+
+    return find

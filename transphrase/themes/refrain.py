@@ -1,0 +1,66 @@
+"""Refrain, the default theme finder: runs of phrases that come again, ranked by learned evidence."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from transphrase.melody import Floats, Melody, Theme
+from transphrase.models import Model
+from transphrase.models.runtime import perceptron
+from transphrase.themes.candidates import Candidates, bar_length, survey
+from transphrase.themes.evidence import features
+from transphrase.themes.form import form_letters
+from transphrase.themes.matching import Matcher
+from transphrase.themes.method import Finder, Wishes
+
+VARIATION = 0.35
+MOST_SHARED = 0.4
+"""The share of a theme's notes that better themes may have taken already."""
+
+
+def finder(wishes: Wishes, model: Model) -> Finder:
+    least = 1 - (VARIATION if wishes.variation is None else wishes.variation) - 1e-9
+
+    def find(melodies: Sequence[Melody]) -> list[tuple[Melody, list[Theme]]]:
+        return [_themes(melody, least, wishes.top, model) for melody in melodies]
+
+    return find
+
+
+def _themes(melody: Melody, least: float, top: int, model: Model) -> tuple[Melody, list[Theme]]:
+    assert melody.phrases
+    matcher, ends = Matcher(melody), melody.phrases.ends
+    found, phrases = survey(matcher, ends, least)
+    if melody.phrases.labels is None:
+        labels = form_letters(ends, phrases, least)
+        melody = replace(melody, phrases=replace(melody.phrases, labels=labels))
+    if not len(found.start):  # The phrases may be too long to show a repeat; half bars are not.
+        cells = (melody.onset - melody.onset[0]) // (bar_length(melody, matcher.pulse) / 2)
+        found = survey(matcher, np.flatnonzero(np.diff(cells, append=np.inf)).tolist(), max(least, 0.85)).candidates
+    if not len(found.start):
+        return melody, []
+    scores = perceptron(model.arrays, "rank", features(melody, found, matcher.pulse))
+    return melody, _distinct(found, scores, len(melody), top)
+
+
+def _distinct(found: Candidates, scores: Floats, notes: int, top: int) -> list[Theme]:
+    taken, sizes = np.zeros(notes), (found.stop - found.start).sum(axis=1)
+    themes: list[Theme] = []
+    while len(themes) < top:
+        running = np.concatenate(([0], taken.cumsum()))
+        is_new = (running[found.stop] - running[found.start]).sum(axis=1) <= MOST_SHARED * sizes
+        if not is_new.any():
+            break
+        best = np.where(is_new, scores, -np.inf).argmax()
+        columns = [c for c in found.start[best].argsort().tolist() if found.stop[best, c]]
+        spans = [(int(found.start[best, c]), int(found.stop[best, c])) for c in columns]
+        for start, stop in spans:
+            taken[start:stop] = 1
+        extra = {
+            "similarity": found.similarity[best, columns].round(3).tolist(),
+            "prototype": columns.index(0),
+            "score": round(float(scores[best]), 3),
+        }
+        themes.append(Theme(spans, extra))
+    return themes
