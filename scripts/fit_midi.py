@@ -1,6 +1,7 @@
 """Fit the MIDI reader's weights on training songs: python -m scripts.fit_midi --data ARCHIVES"""
 
 import argparse
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from scripts.corpora import Corpora
-from scripts.perceptrons import fitted_arrays
+from scripts.perceptrons import committee
 from scripts.pop909 import songs, written_downbeats
 from transphrase.files import whole_file
 from transphrase.formats.midi import container, fitted
@@ -25,7 +26,9 @@ def _other_lines(piano: Track) -> list[Track]:
     return [flipped._replace(pitch=-flipped.pitch), melodic_line(piano)]
 
 
-def _beat_rows(notes: Track, lead: Track, offset: float, downbeats: Floats, size: int) -> tuple[str, Floats, Bools]:
+def _beat_rows(
+    notes: Track, lead: Track, offset: float, downbeats: Floats, size: int
+) -> tuple[str, Floats, Bools]:
     """The rows of the beats in bars of `size` beats that start on `downbeats`."""
     features, kind = beat_features(notes, lead, offset)
     beats, firsts = np.arange(len(features)), np.rint(downbeats - offset) + 1
@@ -43,7 +46,11 @@ def main() -> None:
             continue
         song = container.load(path.read_bytes())
         named = {track.name: track for track in song.tracks}
-        rivals = [named["PIANO"], *_other_lines(named["PIANO"]), *filter(None, [named.get("BRIDGE")])]
+        rivals = [
+            named["PIANO"],
+            *_other_lines(named["PIANO"]),
+            *filter(None, [named.get("BRIDGE")]),
+        ]
         features = track_features([named["MELODY"], *rivals])
         margins.append(features[0] - features[1:])
         quarters, seconds = song.clock(1e5)
@@ -58,7 +65,11 @@ def main() -> None:
     for melody in corpora.part("europe", "train"):
         if melody.bars is not None and melody.meters and melody.meters[0][1:] in ((3, 4), (4, 4)):
             notes = Track("", 0, False, melody.onset, melody.duration, melody.pitch)
-            beat_rows.append(_beat_rows(notes, notes, melody.bars[0] % 1, melody.bars, melody.meters[0].numerator))
+            beat_rows.append(
+                _beat_rows(
+                    notes, notes, melody.bars[0] % 1, melody.bars, melody.meters[0].numerator
+                )
+            )
     wins = np.concatenate(margins)
     ranker = LogisticRegression(C=0.5, fit_intercept=False, max_iter=500)
     ranker.fit(np.vstack((wins, -wins)), np.arange(2 * len(wins)) < len(wins))
@@ -66,8 +77,12 @@ def main() -> None:
     for name in ("ensemble", "solo"):
         parts = [part for kind, *part in beat_rows if kind == name]
         rows, truth = map(np.concatenate, zip(*parts, strict=True))
-        network = MLPClassifier((32,), alpha=0.1, batch_size=512, max_iter=12, random_state=0)
-        arrays |= fitted_arrays(name, [network], rows, truth)
+        centre, spread = rows.mean(axis=0), rows.std(axis=0) + 0.05
+        network = MLPClassifier((32,), alpha=0.3, batch_size=512, max_iter=12, random_state=0)
+        with warnings.catch_warnings(action="ignore"):  # It is stopped early on purpose.
+            network.fit((rows - centre) / spread, truth)
+        layers = [a for pair in zip(network.coefs_, network.intercepts_, strict=True) for a in pair]
+        arrays |= committee(name, [layers], centre, spread)
     with whole_file(fitted.PATH) as file:
         write_model(file, {"arch": "midi-reader", "data": corpora.credits()}, arrays)
 

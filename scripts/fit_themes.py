@@ -1,6 +1,6 @@
 """Fit the default theme finder's ranker: python -m scripts.fit_themes --data ARCHIVES
 
-It learns the kappa that each candidate would score on the POP909 training songs. Songs of the
+It learns to put first the candidate with the best kappa on the POP909 training songs. Songs of the
 validation folds are kept back, and their score is printed.
 """
 
@@ -8,10 +8,11 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from sklearn.neural_network import MLPRegressor
+import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from scripts.corpora import Corpora
-from scripts.perceptrons import fitted_arrays
+from scripts.perceptrons import committee
 from scripts.pop909 import from_midi
 from transphrase.api import segment
 from transphrase.evaluation.agreement import cohen
@@ -25,8 +26,11 @@ from transphrase.themes.candidates import Candidates, survey
 from transphrase.themes.evidence import features
 from transphrase.themes.matching import Matcher
 
-VALIDATION_FOLDS = (6, 7)
-COMMITTEE = 4
+VALIDATION_FOLDS = (7,)
+COMMITTEE, HIDDEN, EPOCHS, BATCH = 6, 24, 8, 32
+SOFTNESS = 0.12
+"""A candidate whose kappa is this much lower is wanted first e times less often."""
+Song = tuple[int, Floats, Floats]
 
 
 def _kappas(melody: Melody, found: Candidates) -> Floats:
@@ -38,7 +42,7 @@ def _kappas(melody: Melody, found: Candidates) -> Floats:
     return np.nan_to_num(cohen(np.array(table, dtype=float).T))
 
 
-def examples(readings: list[Melody]) -> list[tuple[int, Floats, Floats]]:
+def examples(readings: list[Melody]) -> list[Song]:
     """For each song that has candidates: its fold, their features and their mean kappas."""
     songs = []
     for melody, second in zip(segment(readings[::2]), readings[1::2], strict=True):
@@ -47,22 +51,43 @@ def examples(readings: list[Melody]) -> list[tuple[int, Floats, Floats]]:
         found = survey(matcher, melody.phrases.ends, 1 - refrain.VARIATION).candidates
         if len(found.start):
             kappas = (_kappas(melody, found) + _kappas(second, found)) / 2
-            songs.append((melody.meta["fold"], features(melody, found, matcher.pulse), kappas))
+            songs.append((melody.meta["fold"], features(matcher, found), kappas))
     return songs
+
+
+def fit(songs: list[Song], seed: int) -> list[Floats]:
+    """The layers of one network, fitted on standardised features by a softmax over each song."""
+    torch.manual_seed(seed)
+    first, second = torch.nn.Linear(songs[0][1].shape[1], HIDDEN), torch.nn.Linear(HIDDEN, 1)
+    network = torch.nn.Sequential(torch.nn.Dropout(0.1), first, torch.nn.ReLU(), second)
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.3)
+    for epoch in range(EPOCHS):
+        optimizer.param_groups[0]["lr"] = 1e-2 * (1 - epoch / EPOCHS)
+        for batch in torch.randperm(len(songs)).split(BATCH):
+            rows, kappas = (
+                [torch.tensor(songs[i][part]).float() for i in batch] for part in (1, 2)
+            )
+            scores = network(torch.cat(rows))[:, 0].split([len(own) for own in kappas])
+            wanted = (pad_sequence(kappas, True, -1e3) / SOFTNESS).softmax(1)
+            loss = torch.nn.functional.cross_entropy(pad_sequence(list(scores), True, -1e3), wanted)
+            optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            optimizer.step()
+    return [p.detach().numpy().T for layer in (first, second) for p in (layer.weight, layer.bias)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     corpora = Corpora(parser.parse_args().data)
-    songs = examples(corpora.part("pop909-structure", "train")) + examples(from_midi(corpora, "train"))
+    songs = examples(corpora.part("pop909-structure", "train")) + examples(
+        from_midi(corpora, "train")
+    )
     training = [song for song in songs if song[0] not in VALIDATION_FOLDS]
-    rows, kappas = (np.concatenate([song[part] for song in training]) for part in (1, 2))
-    networks = [
-        MLPRegressor(hidden_layer_sizes=(32,), alpha=0.3, batch_size=256, max_iter=12, random_state=seed)
-        for seed in range(COMMITTEE)
-    ]
-    arrays = fitted_arrays("rank", networks, rows, kappas)
+    every = np.concatenate([rows for _, rows, _ in training])
+    centre, spread = every.mean(axis=0), every.std(axis=0) + 0.05
+    scaled = [(fold, (rows - centre) / spread, kappas) for fold, rows, kappas in training]
+    arrays = committee("rank", [fit(scaled, seed) for seed in range(COMMITTEE)], centre, spread)
     held_out = [song for song in songs if song[0] in VALIDATION_FOLDS]
     chosen = [own[perceptron(arrays, "rank", rows).argmax()] for _, rows, own in held_out]
     best = [own.max() for *_, own in held_out]

@@ -5,22 +5,28 @@ command can be repeated until it ends. No test set is trained or validated on.
 """
 
 import argparse
+import random
 import shutil
 import time
+import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scripts.corpora import Corpora, validation_split
+from scripts.corpora import PHRASE_CORPORA, VALIDATION_FOLD, Corpora, validation_split
 from scripts.data import BUILD
 from transphrase.api import trainer
+from transphrase.families import interval_keys, split
 from transphrase.melody import Melody
 from transphrase.models import bundled, load_model
 from transphrase.recipe import Recipe
 from transphrase.records import json_line
 
 FOLDER = BUILD / "models"
+REPEATS = {"china": 2, "meertens": 2, "chorales": 5}
+TEACHERS = tuple(f"teacher-{seed}" for seed in range(1, 7))
 Data = Callable[[Corpora], tuple[Sequence[Melody], Sequence[Melody] | None]]
 
 
@@ -39,8 +45,54 @@ def europe(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
     return validation_split(corpora.part("europe", "train"))
 
 
+def all_styles(corpora: Corpora, without: str = "") -> tuple[list[Melody], list[Melody]]:
+    """Small corpora are seen more often, and a third of the validation fold is enough to keep back.
+
+    Corpora share hymn and folk tunes, so a melody that opens or closes as another corpus's test
+    melody does is left out.
+    """
+    tested = {
+        key: melody.meta["corpus"]
+        for name in PHRASE_CORPORA
+        for melody in corpora.part(name, "test")
+        for key in interval_keys(melody)
+    }
+    training: list[Melody] = []
+    validation: list[Melody] = []
+    for name in [name for name in PHRASE_CORPORA if name != without]:
+        for melody in corpora.part(name, "train"):
+            meta = melody.meta
+            if meta["fold"] == VALIDATION_FOLD and zlib.crc32(meta["family"].encode()) % 3 == 0:
+                validation.append(melody)
+            elif all(tested.get(key) in (None, meta["corpus"]) for key in interval_keys(melody)):
+                training += [melody] * REPEATS.get(name, 1)
+    return training, validation
+
+
+def fifty_makams(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
+    training = corpora.part("makam", "train")
+    pieces = list({melody.meta["family"]: melody for melody in training}.values())
+    chosen = random.Random(0).sample(pieces, 50)
+    return chosen[:45], chosen[45:]
+
+
 def pop(corpora: Corpora) -> tuple[list[Melody], None]:
     return corpora.part("pop909-structure", "train")[::2], None
+
+
+def protocol(corpora: Corpora, by_family: bool) -> list[Melody]:
+    """Essen's European tunes split 90/10 anew: at random as in the paper, or by family.
+
+    These models measure a protocol and are never bundled, so they may see fold 0.
+    """
+    tunes = corpora.part("europe")
+    if not by_family:
+        tunes = [replace(melody, meta=melody.meta | {"family": melody.id}) for melody in tunes]
+    return split(tunes, 0.1)
+
+
+def _protocol_data(corpora: Corpora, by_family: bool) -> tuple[list[Melody], None]:
+    return [m for m in protocol(corpora, by_family) if m.meta["split"] == "train"], None
 
 
 ABLATION_EPOCHS = 12
@@ -71,6 +123,27 @@ JOBS |= {
         "theme-encoder-no-pitch": {"pitch_shift": False},
     }.items()
 }
+JOBS |= {name: Job(all_styles, Recipe(seed=seed)) for seed, name in enumerate(TEACHERS, 1)}
+JOBS["cadence"] = Job(
+    all_styles,
+    Recipe(teachers=tuple(map(path_of, TEACHERS)), epochs=50, settings={"dropout": 0.05}),
+    is_bundled=True,
+)
+JOBS |= {
+    f"without-{name or 'nothing'}": Job(partial(all_styles, without=name), Recipe(epochs=5))
+    for name in ("", *PHRASE_CORPORA)
+}
+JOBS["makam-tuned"] = Job(fifty_makams, Recipe(start=path_of("without-makam")))
+JOBS["pretrained"] = Job(
+    europe, Recipe("transphrase", settings={"pretrain_epochs": 3}, epochs=ABLATION_EPOCHS + 3)
+)
+JOBS |= {
+    f"protocol-{name}": Job(
+        partial(_protocol_data, by_family=name == "family"),
+        Recipe("transphrase", folds=5, epochs=ABLATION_EPOCHS),
+    )
+    for name in ("random", "family")
+}
 
 
 def build(name: str, corpora: Corpora) -> Path:
@@ -86,7 +159,9 @@ def build(name: str, corpora: Corpora) -> Path:
             for metrics in trainer(job.recipe).run(training, out, validation):
                 log.write(json_line(metrics))
         scores = load_model(out).card["validation"]
-        print(f"{name}: {time.process_time() - start:.0f} s of CPU, validation {scores}", flush=True)
+        print(
+            f"{name}: {time.process_time() - start:.0f} s of CPU, validation {scores}", flush=True
+        )
     return out
 
 

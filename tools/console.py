@@ -24,7 +24,12 @@ def progress(command: str, shown: bool = True) -> Iterator[Callable[[int], None]
 
         def update(done: int) -> None:
             nonlocal bar
-            if bar is None and shown and sys.stderr.isatty() and time.monotonic() > start + QUIET_SECONDS:
+            if (
+                bar is None
+                and shown
+                and sys.stderr.isatty()
+                and time.monotonic() > start + QUIET_SECONDS
+            ):
                 from rich import progress as drawn
                 from rich.console import Console
 
@@ -72,4 +77,6 @@ def _cell(value: Any, path: str) -> str:
         value = value[name]
     if isinstance(value, list):
         return " to ".join(_cell(part, "") for part in value)
-    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value)
+    return (
+        "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value)
+    )

@@ -29,6 +29,9 @@ Paths = Annotated[
         help="Records, music files or folders. With none, or -, standard input.",
     ),
 ]
+Jobs = Annotated[
+    int | None, Option(min=1, help="Worker processes. Default: the cores this process may use.")
+]
 Strict = Annotated[bool, Option("--strict", help="Stop at the first bad record or file.")]
 
 
@@ -66,7 +69,8 @@ class Batch:
     """For long runs that nobody watches."""
 
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write to FILE, which appears whole or not at all.")
+        Path | None,
+        Option(metavar="FILE", help="Write to FILE, which appears whole or not at all."),
     ] = None
     resume: Annotated[
         bool, Option("--resume", help="Keep a journal beside --out, and do only what it lacks.")
@@ -80,9 +84,7 @@ class Batch:
     shard: Annotated[
         str, Option(metavar="I/N", help="Do only part I of N, counted from 1 and chosen by id.")
     ] = "1/1"
-    jobs: Annotated[
-        int | None, Option(min=1, help="Worker processes. Default: the cores this process may use.")
-    ] = None
+    jobs: Jobs = None
 
     def __post_init__(self) -> None:
         if self.resume and not self.out:
@@ -108,12 +110,16 @@ def bundled(command: Callable[..., None]) -> Callable[..., None]:
     own = inspect.signature(command).parameters.values()
     bundles: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
     flat = [p for p in own if p.name not in bundles]
-    flat += [p for bundle in bundles.values() for p in inspect.signature(bundle).parameters.values()]
+    flat += [
+        p for bundle in bundles.values() for p in inspect.signature(bundle).parameters.values()
+    ]
 
     @wraps(command)
     def run(**values: Any) -> None:
         for name, bundle in bundles.items():
-            values[name] = bundle(**{field.name: values.pop(field.name) for field in fields(bundle)})
+            values[name] = bundle(
+                **{field.name: values.pop(field.name) for field in fields(bundle)}
+            )
         command(**values)
 
     keywords = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in flat]

@@ -29,7 +29,9 @@ class Tally:
         self.command, self.strict, self.rejects = command, strict, rejects
         self.good = self.failed = 0
 
-    def results(self, batches: Generator[list[Any], None, None], shown: bool = True) -> Generator[list[Any], None, None]:
+    def results(
+        self, batches: Generator[list[Any], None, None], shown: bool = True
+    ) -> Generator[list[Any], None, None]:
         """The good results, in runs that end at each failure."""
         with progress(self.command, shown) as update, closing(batches):
             for batch in batches:
@@ -62,9 +64,19 @@ class Tally:
         self, inputs: Inputs, reading: Reading | None = None, outputs: Iterable[Path | None] = ()
     ) -> Iterator[Melody]:
         """The input's melodies, for a command that does not write one record for each."""
-        reading = reading or Reading()
+        return self.each(inputs, reading or Reading(), list, 1, outputs)
+
+    def each(
+        self,
+        inputs: Inputs,
+        reading: Reading,
+        step: Step,
+        jobs: int,
+        outputs: Iterable[Path | None],
+    ) -> Iterator[Any]:
+        """The step's result for each melody of the input."""
         sources = _sources(inputs, reading, outputs)
-        for good in self.results(outcomes(sources, Work(reading.options()))):
+        for good in self.results(outcomes(sources, Work(reading.options(), step), jobs)):
             yield from good
 
     def files(self, paths: Iterable[str]) -> dict[str, list[Melody]]:

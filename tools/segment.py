@@ -33,4 +33,6 @@ def command(
     step = segmenter(method, model, device=device, style=style, granularity=granularity)
     batch = replace(batch, jobs=1) if device == "cuda" else batch
     settings = (step.credit, style, granularity, device)
-    pipe("segment", inputs, reading, batch, step, settings=settings, ignore=("phrases",), uses=model)
+    pipe(
+        "segment", inputs, reading, batch, step, settings=settings, ignore=("phrases",), uses=model
+    )

@@ -16,7 +16,9 @@ from .pipe import Tally, output
 def command(
     inputs: Inputs,
     reading: Reading,
-    train: Annotated[Path | None, Option(metavar="FILE", help="Write the training set here.")] = None,
+    train: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the training set here.")
+    ] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="Write the test set here.")] = None,
     test_share: Annotated[float, Option(help="The share of the melodies to test on.")] = 0.1,
     folds: Annotated[
@@ -34,7 +36,10 @@ def command(
     tally = Tally("split", inputs.strict)
     melodies = split(tally.melodies(inputs, reading, (train, test)), test_share, folds, seed)
     with ExitStack() as stack:
-        files = {"train": stack.enter_context(output(train)), "test": stack.enter_context(output(test))}
+        files = {
+            "train": stack.enter_context(output(train)),
+            "test": stack.enter_context(output(test)),
+        }
         for melody in melodies:
             files[melody.meta["split"]].write(records.dumps(melody))
     tally.finish()

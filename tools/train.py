@@ -60,7 +60,9 @@ def command(
     """
     settings = dict(map(_setting, setting or ()))
     schedule = (preset, epochs, rate, batch_size, patience)
-    coach = trainer(Recipe(arch, start, settings, tuple(teacher or ()), folds, device, seed, *schedule))
+    coach = trainer(
+        Recipe(arch, start, settings, tuple(teacher or ()), folds, device, seed, *schedule)
+    )
     for model in (start, *(teacher or ())):
         if model and model.exists():
             refuse_overlap(str(model), [out])

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from transphrase import records
-from transphrase.errors import InputError, UsageError
+from transphrase.errors import InputError, TransphraseError, UsageError
 from transphrase.files import whole_file
 from transphrase.formats.options import ReadOptions
 from transphrase.melody import Melody
-from transphrase.models import Model
+from transphrase.models import Model, bundled, load_model
 from transphrase.models.runtime import Trained, on_cpu
 from transphrase.phrases import Segmenter
 from transphrase.phrases.method import Taste
 from transphrase.recipe import Recipe
 from transphrase.stream.sources import Sources
 from transphrase.stream.work import Work
-from transphrase.stream.workers import outcomes
+from transphrase.stream.workers import outcomes, process_map
 from transphrase.themes import ThemeFinder
 from transphrase.themes.method import Wishes
 
@@ -45,6 +45,19 @@ def read(
                 on_error(outcome)
             else:
                 raise outcome
+
+
+def label(
+    melodies: Iterable[Melody],
+    labels: PathLike,
+    by: str | None = None,
+    theme_track: str | None = None,
+) -> Iterator[Melody]:
+    """The melodies with labels from a table or a MIDI file: one record for each annotator."""
+    from transphrase.formats.labels import Labels
+
+    labelled = Labels(Path(labels), by, theme_track)
+    return (record for melody in melodies for record in labelled(melody))
 
 
 def write(melodies: Iterable[Melody], path: PathLike) -> None:
@@ -102,9 +115,70 @@ def train(
     return list(trainer(Recipe(**recipe)).run(list(melodies), Path(out), held_out))
 
 
+def export(melodies: Iterable[Melody], to: str, out: PathLike, **options: Any) -> list[Path]:
+    """Write files into the folder `out`, and give their paths. `options` are `per` and `melody_only`."""
+    from transphrase.writers import Folder, WriteOptions, exporter
+
+    step, folder = exporter(to, WriteOptions(**options)), Folder(Path(out))
+    return [path for melody in melodies for path in folder.store(step([melody])[0])]
+
+
+def show(
+    melodies: Iterable[Melody],
+    out: PathLike,
+    gold: Iterable[Melody] = (),
+    *,
+    attention: bool = False,
+    model: PathLike | None = None,
+    jobs: int = 1,
+) -> None:
+    """Write a picture or a page, as the ending of `out` says."""
+    from transphrase.views.sheet import sheets
+
+    kind = Path(out).suffix.lower()[1:]
+    kinds = ("png", "svg", "pdf", *(() if attention else ("html",)))
+    if kind not in kinds:
+        raise UsageError(f"the output file must end in {', '.join(kinds)}; give one with --out")
+    if attention:
+        need_torch("--attention")
+    with whole_file(Path(out)) as file:
+        if not (shown := list(sheets(melodies, gold))):
+            raise TransphraseError("there is no melody to show; check the input and any --id")
+        if attention:
+            file.write(_heat_maps([sheet.melody for sheet in shown], model, kind))
+        elif kind == "html":
+            from transphrase.views import page
+
+            page.check_count(len(shown))
+            file.write(page.page(process_map(page.entry, shown, jobs)))
+        else:
+            from transphrase.views.picture import picture
+
+            file.write(picture(shown, kind))
+
+
+def _heat_maps(melodies: Sequence[Melody], model: PathLike | None, kind: str) -> bytes:
+    from transphrase.learning.attention import Attention
+    from transphrase.views.heatmap import heat_maps
+
+    attention = Attention(load_model(Path(model) if model else bundled("transphrase")))
+    maps = [
+        (
+            melody
+            if melody.phrases
+            else segmenter(None if model else "transphrase", model)([melody])[0],
+            {f"{name.capitalize()} head": heads[0] for name, heads in attention(melody).items()},
+        )
+        for melody in melodies
+    ]
+    return heat_maps(maps, kind)
+
+
 def need_torch(purpose: str) -> None:
     if not all(map(find_spec, ("torch", "torchcrf", "onnx"))):
-        raise UsageError(f"{purpose} needs the train extra; in the checkout, pip install '.[train]'")
+        raise UsageError(
+            f"{purpose} needs the train extra; in the checkout, pip install '.[train]'"
+        )
 
 
 def _runtime(device: str) -> Callable[[Model], Trained]:

@@ -26,13 +26,17 @@ def kinship_keys(melody: Melody) -> list[object]:
     keys: list[object] = [("id", melody.id), ("id", str(origin or melody.id))]
     if family := melody.meta.get("family"):
         return [*keys, ("family", str(family))]
+    keys += interval_keys(melody)
+    title = re.sub(r"[\W_]", "", str(melody.meta.get("title", ""))).casefold()
+    return [*keys, ("title", title)] if len(title) >= TITLE_LETTERS else keys
+
+
+def interval_keys(melody: Melody) -> list[object]:
     intervals = np.diff(melody.pitch)
-    keys += [
+    return [
         ("opens", intervals[:OPENING_INTERVALS].tobytes()),
         ("closes", intervals[-CLOSING_INTERVALS:].tobytes()),
     ]
-    title = re.sub(r"[\W_]", "", str(melody.meta.get("title", ""))).casefold()
-    return [*keys, ("title", title)] if len(title) >= TITLE_LETTERS else keys
 
 
 def families(

@@ -93,6 +93,18 @@ class Melody:
         gap = self.inter_onset - self.duration
         return np.where(gap > TIME_EPSILON, gap, 0.0)
 
+    def section(self, start: int, stop: int) -> "Melody":
+        """The notes from `start` to `stop`, at their own times and without labels."""
+        pitch, onset, duration = (
+            notes[start:stop] for notes in (self.pitch, self.onset, self.duration)
+        )
+        return Melody(self.id, pitch, onset, duration, self.bars, self.meters, self.meta)
+
+    @property
+    def title(self) -> str:
+        """The first line of the title, or failing that the id."""
+        return str(self.meta.get("title") or "").strip().partition("\n")[0] or self.id
+
     def same_notes(self, other: "Melody") -> bool:
         """Whether labels made for one melody apply, index by index, to the other."""
         return np.array_equal(self.pitch, other.pitch) and bool(

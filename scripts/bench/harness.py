@@ -62,7 +62,9 @@ class Bench:
             preexec_fn=lambda: os.sched_setaffinity(0, chosen),
         )
         done = os.pidfd_open(process.pid)
-        while not select.select([done], [], [], min(0.02 + (time.perf_counter() - start) / 10, 0.5))[0]:
+        while not select.select(
+            [done], [], [], min(0.02 + (time.perf_counter() - start) / 10, 0.5)
+        )[0]:
             peak = max(peak, _tree_bytes(process.pid))
         seconds = time.perf_counter() - start
         os.close(done)

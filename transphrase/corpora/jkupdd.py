@@ -23,12 +23,21 @@ def load(folder: Path) -> Iterator[Melody]:
         themes = []
         for pattern in sorted(piece.glob("monophonic/repeatedPatterns/*/*/occurrences/csv")):
             times = [_rows(path)[:, 0] for path in pattern.glob("*.csv")]
-            ranges = (onset.searchsorted((own.min() - 1e-3, own.max() + 1e-3)).tolist() for own in times)
+            ranges = (
+                onset.searchsorted((own.min() - 1e-3, own.max() + 1e-3)).tolist() for own in times
+            )
             themes.append(Theme(without_overlaps((a, b) for a, b in ranges if a < b)))
         themes.sort(key=lambda theme: -sum(stop - start for start, stop in theme.spans))
         name = f"jkupdd/{piece.name}"
         meta = {"title": piece.name} | placed(name, 0, True)
-        yield Melody(name, pitch.astype(np.int64), onset, duration, meta=meta, themes=Themes(themes, "jkupdd"))
+        yield Melody(
+            name,
+            pitch.astype(np.int64),
+            onset,
+            duration,
+            meta=meta,
+            themes=Themes(themes, "jkupdd"),
+        )
 
 
 def _rows(path: Path) -> Floats:

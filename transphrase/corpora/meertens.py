@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from transphrase.corpora import placed_by_family
-from transphrase.melody import Floats, Melody, Phrases, phrase_ends
+from transphrase.melody import Floats, Ints, Melody, Phrases, phrase_ends
 
 CREDIT = "Meertens Tune Collections, Meertens Instituut; phrase data by P. van Kranenburg (2020)"
 TERMS = "CC BY-NC-SA 3.0"
@@ -25,18 +25,19 @@ def load(folder: Path) -> Iterator[Melody]:
     songs = {song["id"]: song for song in feature_records(folder / "grouper.jsonl.gz")}
     for record in feature_records(folder / "melodies.jsonl.gz"):
         notes, song = record["features"], songs[record["id"]]
-        onset, offset = _beats(notes["onset"]), _beats(notes["offset"])
+        onset, duration = _times(np.array(notes["onset"]), np.array(notes["offset"]))
         yield Melody(
             f"meertens/{record['id']}",
             np.array(notes["midipitch"], dtype=np.int64),
             onset,
-            offset - onset,
+            duration,
             meta={"title": song["tunefamily_full"]}
             | placed_by_family(f"meertens/{song['tunefamily'].partition('_')[0]}"),
             phrases=Phrases(phrase_ends(notes["phrase_end"]), "meertens"),
         )
 
 
-def _beats(thousandths: list[int]) -> Floats:
-    """Undo the truncation to thousandths: 333 was a third."""
-    return np.rint((np.array(thousandths) + 0.5) * 0.144) / 144
+def _times(onset: Ints, offset: Ints) -> tuple[Floats, Floats]:
+    """Onsets and durations in beats. Each length was cut to thousandths before they were added up."""
+    gaps, lengths = (np.rint(cut * 0.144) for cut in (np.diff(onset, prepend=0), offset - onset))
+    return gaps.cumsum() / 144, lengths / 144

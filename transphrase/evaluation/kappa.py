@@ -34,7 +34,9 @@ def kappa(
     labelled = panels.by_melody(panels.panel(files, layer))
     pairs = sorted({pair for own in labelled.values() for pair in combinations(sorted(own), 2)})
     if not pairs:
-        raise TransphraseError("no melody has two annotators; give records with one id and different by")
+        raise TransphraseError(
+            "no melody has two annotators; give records with one id and different by"
+        )
     rows, shared = [], []
     for id, own in labelled.items():
         counts = _counts(own, pairs, layer)
@@ -42,11 +44,15 @@ def kappa(
         rows.append({"id": id, "annotators": sorted(own)} | _row(counts, pairs))
     samples = _measures(resampled_sums(np.array(shared), seed))
     names = sorted({name for pair in pairs for name in pair})
-    overall: dict[str, Any] = {"id": None, "melodies": len(shared), "annotators": names} | _row(np.sum(shared, 0), pairs)
+    overall: dict[str, Any] = {"id": None, "melodies": len(shared), "annotators": names} | _row(
+        np.sum(shared, 0), pairs
+    )
     each = dict(zip(pairs, samples.pop("pairs").T, strict=True))
     for pair in overall["pairs"]:
         pair["interval"] = interval(each[tuple(pair["between"])]) if len(shared) > 1 else None
-    overall |= {f"{k}_interval": interval(v) if len(shared) > 1 else None for k, v in samples.items()}
+    overall |= {
+        f"{k}_interval": interval(v) if len(shared) > 1 else None for k, v in samples.items()
+    }
     return [*rows, overall]
 
 
@@ -58,7 +64,9 @@ def _counts(own: Mapping[str, Melody], pairs: Sequence[Pair], layer: Layer) -> F
             flags[by] = marked_beats(starts, melody.themes.ranked)
         elif melody.phrases:
             flags[by] = end_flags(melody.phrases.ends)[:-1]
-    tables = [pair_table(flags[a], flags[b]) if a in own and b in own else np.zeros(4) for a, b in pairs]
+    tables = [
+        pair_table(flags[a], flags[b]) if a in own and b in own else np.zeros(4) for a, b in pairs
+    ]
     whole = panel_counts(np.array(list(flags.values()))) if len(own) > 1 else np.zeros(_PANEL)
     return np.concatenate((whole, *tables))
 
@@ -82,7 +90,11 @@ def _row(counts: Floats, pairs: Sequence[Pair]) -> dict[str, Any]:
         for pair, size, value in zip(pairs, items, measures.pop("pairs"), strict=True)
         if size
     ]
-    return {"items": int(counts[0])} | {k: _defined(v) for k, v in measures.items()} | {"pairs": listed}
+    return (
+        {"items": int(counts[0])}
+        | {k: _defined(v) for k, v in measures.items()}
+        | {"pairs": listed}
+    )
 
 
 def _defined(value: Floats) -> float | None:

@@ -38,7 +38,9 @@ def panel(files: Files, layer: Layer, whole_files: bool = False) -> Panel:
         own: Panel = {}
         for melody in melodies:
             if not (labels := layer_of(melody, layer)):
-                raise TransphraseError(f"{source}: {melody.id}: has no {layer}; label it or leave it out")
+                raise TransphraseError(
+                    f"{source}: {melody.id}: has no {layer}; label it or leave it out"
+                )
             by = labels.by or source
             earlier = own.setdefault(by, {}).setdefault(melody.id, melody)
             if earlier is not melody and not _same_labels(earlier, melody, layer):
@@ -46,8 +48,13 @@ def panel(files: Files, layer: Layer, whole_files: bool = False) -> Panel:
                     f"{source}: {melody.id}: stands twice under {by!r} with different {layer}; "
                     "give each melody its own id, and each annotator their own by"
                 )
-        if whole_files and max(Counter(id for ids in own.values() for id in ids).values(), default=1) == 1:
-            own = {"+".join(own) or source: {id: m for ids in own.values() for id, m in ids.items()}}
+        if (
+            whole_files
+            and max(Counter(id for ids in own.values() for id in ids).values(), default=1) == 1
+        ):
+            own = {
+                "+".join(own) or source: {id: m for ids in own.values() for id, m in ids.items()}
+            }
         for by, labelled in own.items():
             clashes = by in result and (whole_files or result[by].keys() & labelled.keys())
             result.setdefault(f"{by} ({source})" if clashes else by, {}).update(labelled)

@@ -46,12 +46,17 @@ def score(
                 f"{missing[0]}; run it on all of the gold"
             )
         rows = {
-            id: {name: _row(melody, guesses[id], by, layer, tolerance_notes) for name, melody in own.items()}
+            id: {
+                name: _row(melody, guesses[id], by, layer, tolerance_notes)
+                for name, melody in own.items()
+            }
             for id, own in truth.items()
         }
         means = [_mean(list(own.values())) for own in rows.values()]
         details += [{"by": by, "id": id} | row for id, row in zip(rows, means, strict=True)]
-        columns[by] = {name: np.array([row[name] for row in means], float) for name in _TESTED[layer]}
+        columns[by] = {
+            name: np.array([row[name] for row in means], float) for name in _TESTED[layer]
+        }
         summary = {"by": by, "melodies": len(rows)} | _summary(means, layer)
         summary |= {f"{name}_interval": mean_interval(v, seed) for name, v in columns[by].items()}
         if any(len(own) > 1 for own in rows.values()):

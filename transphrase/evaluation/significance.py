@@ -22,7 +22,9 @@ def resampled_sums(counts: Floats, seed: int) -> Floats:
 def interval(samples: Floats) -> list[float] | None:
     """The central 95% of the samples that are defined."""
     samples = samples[~np.isnan(samples)]
-    bounds: list[float] | None = np.percentile(samples, (2.5, 97.5)).tolist() if len(samples) else None
+    bounds: list[float] | None = (
+        np.percentile(samples, (2.5, 97.5)).tolist() if len(samples) else None
+    )
     return bounds
 
 

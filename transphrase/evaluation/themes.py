@@ -37,7 +37,9 @@ def marked_beats(starts: Bools, themes: Sequence[Theme]) -> Bools:
     return np.logical_or.reduceat(notes, starts.nonzero()[0])
 
 
-def theme_row(melody: Melody, reference: Sequence[Theme], estimate: Sequence[Theme]) -> dict[str, Any]:
+def theme_row(
+    melody: Melody, reference: Sequence[Theme], estimate: Sequence[Theme]
+) -> dict[str, Any]:
     starts = beat_starts(melody)
     truth, guess = marked_beats(starts, reference), marked_beats(starts, estimate)
     hits, wanted, marked = (int(flags.sum()) for flags in (truth & guess, truth, guess))
@@ -56,12 +58,17 @@ def mirex(reference: Sequence[Theme], estimate: Sequence[Theme]) -> dict[str, di
     """Establishment asks whether each theme was found at all; occurrence, how often it was."""
     scores = [[_cardinality(a, b) for b in estimate if b.spans] for a in reference if a.spans]
     if not scores or not scores[0]:
-        return {"establishment": _best_matches(np.zeros((1, 1))), "occurrence": _best_matches(np.zeros((1, 1)))}
+        return {
+            "establishment": _best_matches(np.zeros((1, 1))),
+            "occurrence": _best_matches(np.zeros((1, 1))),
+        }
     best = np.array([[pair.max() for pair in row] for row in scores])
     sides = np.array([[(pair.max(0).mean(), pair.max(1).mean()) for pair in row] for row in scores])
     found = best >= OCCURRENCE_THRESHOLD
     rows, columns = found.nonzero()
-    relevant = (sides * found[:, :, None])[np.ix_(rows, columns)] if len(rows) else np.zeros((1, 1, 2))
+    relevant = (
+        (sides * found[:, :, None])[np.ix_(rows, columns)] if len(rows) else np.zeros((1, 1, 2))
+    )
     return {
         "establishment": _best_matches(best),
         "occurrence": _best_matches(relevant[:, :, 0], relevant[:, :, 1]),
@@ -70,7 +77,10 @@ def mirex(reference: Sequence[Theme], estimate: Sequence[Theme]) -> dict[str, di
 
 def _cardinality(reference: Theme, estimate: Theme) -> Floats:
     """For each two occurrences, their shared notes over the notes of the longer."""
-    (start, stop), (other_start, other_stop) = np.array(reference.spans).T[:, :, None], np.array(estimate.spans).T
+    (start, stop), (other_start, other_stop) = (
+        np.array(reference.spans).T[:, :, None],
+        np.array(estimate.spans).T,
+    )
     shared = (np.minimum(stop, other_stop) - np.maximum(start, other_start)).clip(0)
     scores: Floats = shared / np.maximum(stop - start, other_stop - other_start)
     return scores

@@ -169,7 +169,9 @@ def _part(lines: Lines, tonic: int, unit: float) -> Part:
             elif token in _TUPLETS:
                 ticks = unit * _TUPLETS[token]
             else:
-                raise InputError(f"{token[:16]!r} has no meaning here in MEL; correct it", line=number)
+                raise InputError(
+                    f"{token[:16]!r} has no meaning here in MEL; correct it", line=number
+                )
         if ticks != unit:
             raise InputError("a tuplet's bracket is never closed; close it", line=number)
         check_notes(len(pitches))
@@ -215,7 +217,10 @@ def _fitting(places: Sequence[int], meters: Meters, opens: bool, closes: bool) -
             [*before, place]
             for start, before in cuts.items()
             if place - start in meters
-            or (place - start < longest and ((opens and not before) or (closes and place == places[-1])))
+            or (
+                place - start < longest
+                and ((opens and not before) or (closes and place == places[-1]))
+            )
         ]
         cuts = {start: before for start, before in cuts.items() if place - start < longest}
         if ways:

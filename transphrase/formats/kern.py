@@ -85,7 +85,9 @@ def _fields(line: str, count: int) -> list[str]:
     for fields in (line.split("\t"), re.split(r" *\t[\t ]*| {2,}", line), line.split()):
         if len(fields) == count:
             return fields
-    raise InputError(f"the line does not have {count} spines; separate the spines with one tab each")
+    raise InputError(
+        f"the line does not have {count} spines; separate the spines with one tab each"
+    )
 
 
 def _melody(rows: Rows, meta: dict[str, Any], id: str, options: ReadOptions) -> Melody:
@@ -96,12 +98,16 @@ def _melody(rows: Rows, meta: dict[str, Any], id: str, options: ReadOptions) -> 
     names = dict.fromkeys(spines, "")
     for _, line in rows[1:40]:
         for spine, token in enumerate(line.split("\t") if "*I" in line else ()):
-            if spine in names and (token.startswith('*I"') or (not names[spine] and re.match(r"\*I[a-z]", token))):
+            if spine in names and (
+                token.startswith('*I"') or (not names[spine] and re.match(r"\*I[a-z]", token))
+            ):
                 names[spine] = token[2:].lstrip('"')
     if options.track:
         order = [spines[find_track(list(names.values()), options.track)]]
     else:
-        sung = {spine: any(kind in _LYRICS for kind in kinds[spine + 1 : spine + 2]) for spine in spines}
+        sung = {
+            spine: any(kind in _LYRICS for kind in kinds[spine + 1 : spine + 2]) for spine in spines
+        }
         order = sorted(spines, key=lambda spine: (not names_melody(names[spine]), not sung[spine]))
     for spine in order:
         part = _Spine(spine, len(kinds), meta).read(rows[1:])
@@ -122,15 +128,25 @@ def _notes(token: str) -> tuple[Note, ...]:
         if "q" in text.lower():
             notes.append(Note(REST, 0, False, signs))
             continue
-        if len(lengths) > 1 or (len(letters) > 1 and "r" not in text) or ("#" in text and "-" in text):
-            raise InputError(f"{text[:20]!r} can be read in two ways; write one length and one pitch")
+        if (
+            len(lengths) > 1
+            or (len(letters) > 1 and "r" not in text)
+            or ("#" in text and "-" in text)
+        ):
+            raise InputError(
+                f"{text[:20]!r} can be read in two ways; write one length and one pitch"
+            )
         if not (lengths or notes) or not (letters or "r" in text) or len(text) > 60:
-            raise InputError(f"{text[:20]!r} is no note or rest; write a length and a pitch, as in 4c")
+            raise InputError(
+                f"{text[:20]!r} is no note or rest; write a length and a pitch, as in 4c"
+            )
         length = _ticks(*lengths[0]) * (2 - 0.5 ** text.count(".")) if lengths else notes[0].length
         pitch = REST
         if "r" not in text and "R" not in text:
             octave = 4 + len(letters[0]) if letters[0].islower() else 5 - len(letters[0])
-            pitch = 12 * octave + SEMITONES[letters[0][0].upper()] + text.count("#") - text.count("-")
+            pitch = (
+                12 * octave + SEMITONES[letters[0][0].upper()] + text.count("#") - text.count("-")
+            )
         notes.append(Note(pitch, length, "[" in text or "_" in text, signs))
     return tuple(notes)
 
@@ -201,7 +217,8 @@ class _Spine:
         time = max(self.clocks.values())
         if len(self.clocks) > 1:
             self.clocks = dict.fromkeys(self.clocks, time)
-        self.part.barlines.append(time)
+        if not token.endswith("-"):  # An invisible barline is only layout.
+            self.part.barlines.append(time)
         if token[1:].isdigit():
             return
         if re.search(r":[|!]", token):
@@ -235,7 +252,14 @@ class _Spine:
         if len(token) < 3:
             return
         if meter := re.match(r"\*M(\d{1,4})/(\d{1,4})(?:%(\d))?", token):
-            self.part.meters.append((time, signature(int(meter[1]) * int(meter[3] or 1), int(meter[2]) or 1) if int(meter[2]) else signature(2 * int(meter[1]), 1)))
+            self.part.meters.append(
+                (
+                    time,
+                    signature(int(meter[1]) * int(meter[3] or 1), int(meter[2]) or 1)
+                    if int(meter[2])
+                    else signature(2 * int(meter[1]), 1),
+                )
+            )
         elif token in ("*MX", "*M?"):
             self.part.meters.append((time, None))
         elif tempo := re.fullmatch(r"\*MM([1-9]\d{0,3}(?:\.\d+)?)", token):

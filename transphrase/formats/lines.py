@@ -11,7 +11,8 @@ _MELODY_NAME = re.compile(
     re.IGNORECASE,
 )
 _SUPPORT_NAME = re.compile(
-    r"back|\bbg|counter|contra|sub|harmon|second|2|\bii\b|echo|choir|ooh|aah|\btom|副", re.IGNORECASE
+    r"back|\bbg|counter|contra|sub|harmon|second|2|\bii\b|echo|choir|ooh|aah|\btom|副",
+    re.IGNORECASE,
 )
 
 

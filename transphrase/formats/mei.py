@@ -17,6 +17,7 @@ from transphrase.formats.notation import (
     WHOLE,
     Part,
     Signature,
+    alter_in_key,
     key_name,
     score_melody,
     signature,
@@ -120,8 +121,12 @@ class _Score:
             is_new = element.get("n", "1") not in self.staves
             staff = self.staves[element.get("n", "1")]
             staff.fifths = fifths if fifths is not None else self.fifths if is_new else staff.fifths
-            staff.transposition = int(number(element.get("trans.semi"), element, staff.transposition))
-            staff.part.name = element.get("label") or element.findtext("{*}label") or staff.part.name
+            staff.transposition = int(
+                number(element.get("trans.semi"), element, staff.transposition)
+            )
+            staff.part.name = (
+                element.get("label") or element.findtext("{*}label") or staff.part.name
+            )
             return
         if fifths is not None:
             self.fifths = fifths
@@ -211,7 +216,9 @@ class _Score:
             staff.slurs.append((time, time + length))
         return length
 
-    def _note(self, note: Element, event: Element, staff: _Staff, time: float, length: float) -> None:
+    def _note(
+        self, note: Element, event: Element, staff: _Staff, time: float, length: float
+    ) -> None:
         letter = (note.get("pname.ges") or note.get("pname") or "").upper()
         if letter not in SEMITONES:
             return
@@ -223,7 +230,7 @@ class _Score:
         )
         if seen:
             staff.accidentals[place] = _ALTERS.get(seen, 0)
-        in_key = (staff.fifths - "FCGDAEB".index(letter) + 6) // 7
+        in_key = alter_in_key(staff.fifths, letter)
         alter = staff.tied.pop(place, staff.accidentals.get(place, in_key))
         alter = _ALTERS.get(heard or seen or "", 0) if heard or seen else alter
         tied = bool({"i", "m"} & set(note.get("tie") or event.get("tie") or ""))
@@ -241,7 +248,10 @@ class _Score:
         elif control.get("staff") in self.staves and control.get("tstamp"):
             staff = self.staves[control.get("staff", "")]
             start = self._stamp(control, control.get("tstamp", ""), bar_time)
-            stop = self._stamp(control, control.get("tstamp2") or control.get("tstamp", ""), bar_time) + 2
+            stop = (
+                self._stamp(control, control.get("tstamp2") or control.get("tstamp", ""), bar_time)
+                + 2
+            )
         else:
             return
         if _name(control) == "slur":
@@ -254,7 +264,9 @@ class _Score:
         bars, _, beat = stamp.replace(" ", "").rpartition("m+")
         if later := int(number(bars, control, 0)):
             barlines = self.common.barlines
-            bar_time = barlines[min(max(bisect_right(barlines, bar_time) + later - 1, 0), len(barlines) - 1)]
+            bar_time = barlines[
+                min(max(bisect_right(barlines, bar_time) + later - 1, 0), len(barlines) - 1)
+            ]
         meters = [meter for time, meter in self.common.meters if meter and time <= bar_time]
         return bar_time + (number(beat, control) - 1) * WHOLE / (meters[-1][1] if meters else 4)
 

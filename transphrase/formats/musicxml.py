@@ -11,6 +11,7 @@ from typing import Any
 
 from transphrase.errors import InputError, NotMusicError
 from transphrase.formats.notation import (
+    OWN_MARKS,
     QUARTER,
     SEMITONES,
     Part,
@@ -25,6 +26,8 @@ from transphrase.formats.xml import Element, number, parse
 from transphrase.limits import MAX_FILE_BYTES, MAX_NOTES, check_notes, check_size
 from transphrase.melody import Melody
 
+PHRASE_FIELD = "phrases"
+"""A miscellaneous field that says which marks, such as `breaths`, are the score's phrases."""
 _TEXTS = {
     "title": ("work/work-title", "movement-title"),
     "composer": ("identification/creator[@type='composer']",),
@@ -53,6 +56,9 @@ def read(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | Inpu
     ]
     for staff in parts[1:]:  # Endings and jumps are often written on the top staff alone.
         staff.signs = parts[0].signs or staff.signs
+    declared = root.findtext(f"identification/miscellaneous/*[@name='{PHRASE_FIELD}']")
+    for staff in parts if declared else ():
+        staff.marks[OWN_MARKS] = staff.marks[declared or ""]
     yield score_melody(parts, name, meta, options, "musicxml")
 
 
@@ -95,7 +101,9 @@ class _Instrument:
                     self._note(element)
                 elif element.tag in ("backup", "forward"):
                     move = number(element.findtext("duration"), element, 0) * self.ticks
-                    self.time = max(start, self.time + (move if element.tag == "forward" else -move))
+                    self.time = max(
+                        start, self.time + (move if element.tag == "forward" else -move)
+                    )
                 elif element.tag == "attributes":
                     self._attributes(element)
                 elif element.tag == "barline":
@@ -106,10 +114,13 @@ class _Instrument:
             meter = self.common.meters[-1][1] if self.common.meters else None
             if self.reached == start and meter:  # An empty measure is a bar of rest.
                 self.reached += 4 * QUARTER * meter[0] / meter[1]
-            self.common.barlines.append(self.reached)
+            if meter or measure.findtext("barline/bar-style") != "none":
+                self.common.barlines.append(self.reached)
             self.common.signs += [Sign(self.reached, kind) for kind in self.jumps]
             self.jumps = []
-        shared = {name: getattr(self.common, name) for name in ("name", "barlines", "meters", "signs")}
+        shared = {
+            name: getattr(self.common, name) for name in ("name", "barlines", "meters", "signs")
+        }
         staves = [staff for _, staff in sorted(self.staves.items())] or [Part()]
         return [replace(staff, **shared, end=self.reached, polyphonic=True) for staff in staves]
 
@@ -128,14 +139,20 @@ class _Instrument:
         label = self.voice_staff.setdefault(voice, written_on) if voice else written_on
         staff = self.staves[label]
         notations = note.findall("notations") if "notations" in children else []
-        for sign in (sign for group in notations for sign in group.iter("fermata", "breath-mark", "caesura", "slur")):
+        for sign in (
+            sign
+            for group in notations
+            for sign in group.iter("fermata", "breath-mark", "caesura", "slur")
+        ):
             self._mark(sign, label, self.time)
         pitch = children.get("pitch")
         if pitch is None or length <= 0 or "cue" in children or self.is_percussion:
             return
         step = (pitch.findtext("step") or "").strip().upper()
         if step not in SEMITONES:
-            raise InputError(f"<step> must be a letter from A to G, not {step!r}", line=pitch.sourceline)
+            raise InputError(
+                f"<step> must be a letter from A to G, not {step!r}", line=pitch.sourceline
+            )
         octave = number(pitch.findtext("octave"), pitch)
         alter = number(pitch.findtext("alter"), pitch, 0)
         tied = ("tie" in children or bool(notations)) and any(
@@ -168,7 +185,9 @@ class _Instrument:
                 self.common.meters.append((self.time, _signature(element)))
             elif element.tag == "transpose":
                 octaves = number(element.findtext("octave-change"), element, 0)
-                self.transposition = round(number(element.findtext("chromatic"), element, 0) + 12 * octaves)
+                self.transposition = round(
+                    number(element.findtext("chromatic"), element, 0) + 12 * octaves
+                )
             elif element.tag == "clef" and element.get("number", "1") == "1":
                 self.is_percussion = element.findtext("sign") == "percussion"
             elif element.tag == "key" and element.findtext("fifths"):

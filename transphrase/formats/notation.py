@@ -73,6 +73,11 @@ def signature(numerator: int, denominator: int) -> tuple[int, int]:
     return numerator, denominator
 
 
+def alter_in_key(fifths: int, letter: str) -> int:
+    """The sharps, or below 0 the flats, that a key signature gives a letter."""
+    return (fifths - "FCGDAEB".index(letter) + 6) // 7
+
+
 def key_name(fifths: int, minor: bool = False) -> str | None:
     """
     >>> key_name(-2), key_name(3, minor=True), key_name(9)

@@ -64,7 +64,9 @@ def play_order(written: Sequence[Sign], end: float) -> list[Stretch]:
     return _joined([*played, (origin, end)])
 
 
-def named_order(starts: Sequence[tuple[str, float]], order: Sequence[str], end: float) -> list[Stretch]:
+def named_order(
+    starts: Sequence[tuple[str, float]], order: Sequence[str], end: float
+) -> list[Stretch]:
     """The stretches for a list of section names, such as A A B."""
     stops = [*(time for _, time in starts[1:]), end]
     spans = {name: (time, stop) for (name, time), stop in zip(starts, stops, strict=True)}
@@ -84,7 +86,9 @@ def _joined(stretches: Sequence[Stretch]) -> list[Stretch]:
 
 def _at_ending(signs: Sequence[Sign], index: int) -> bool:
     """Whether an ending opens where the sign before `index` stands."""
-    return any(s.kind == "ending" and s.time == signs[index - 1].time for s in signs[index : index + 3])
+    return any(
+        s.kind == "ending" and s.time == signs[index - 1].time for s in signs[index : index + 3]
+    )
 
 
 def _passes(signs: Sequence[Sign], least: int = 2) -> int:

@@ -31,7 +31,12 @@ def rows(
     top = list(islice(lines, HEADER_WITHIN_LINES))
     for skipped, line in enumerate(top):
         for separator in SEPARATORS:
-            cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True), [])
+            cells = next(
+                csv.reader(
+                    [line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True
+                ),
+                [],
+            )
             names = [_column(cell, columns) for cell in cells]
             if is_header(set(names)) and (separator != " " or all(names[:2])):
                 body = chain(top[skipped + 1 :], lines)
@@ -48,21 +53,31 @@ def _body(
     lines: Iterator[str], separator: str, headings: list[str], names: list[str], offset: int
 ) -> Iterator[tuple[int, Row]]:
     if twice := [name for name in names if name and names.count(name) > 1]:
-        both = " and ".join(repr(h) for h, name in zip(headings, names, strict=True) if name == twice[0])
+        both = " and ".join(
+            repr(h) for h, name in zip(headings, names, strict=True) if name == twice[0]
+        )
         raise InputError(f"the columns {both} each give the {twice[0]}; keep one", line=offset)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False)
     used = [(index, name) for index, name in enumerate(names) if name]
     try:
         for cells in reader:
             line = offset + reader.line_num
-            if cells == headings or not "".join(cells).strip() or (cells[0][:1] == "#" and len(cells) < len(used)):
+            if (
+                cells == headings
+                or not "".join(cells).strip()
+                or (cells[0][:1] == "#" and len(cells) < len(used))
+            ):
                 continue
             if "".join(cells[len(names) :]).strip():
-                raise InputError("the row has more cells than the header; quote any decimal commas", line=line)
+                raise InputError(
+                    "the row has more cells than the header; quote any decimal commas", line=line
+                )
             cells += [""] * (len(names) - len(cells))
             yield line, {name: cells[index].strip() for index, name in used}
     except csv.Error as error:
-        raise InputError(f"not a table ({error}); save it again", line=offset + reader.line_num) from None
+        raise InputError(
+            f"not a table ({error}); save it again", line=offset + reader.line_num
+        ) from None
 
 
 def text(cell: str) -> str:

@@ -55,7 +55,9 @@ def read(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | Inpu
 
 
 def _is_header(names: set[str]) -> bool:
-    return "pitch" in names and ("seconds" in names or ("onset" in names and bool(names & {"duration", "stop"})))
+    return "pitch" in names and (
+        "seconds" in names or ("onset" in names and bool(names & {"duration", "stop"}))
+    )
 
 
 def _melody(rows: list[tuple[int, Row]], id: str) -> Melody:
@@ -100,13 +102,17 @@ def _pitch(cell: str) -> float | None:
     if name := _NOTE_NAME.fullmatch(cell):
         return 12 * (int(name[4]) + 1) + SEMITONES[name[1].upper()] + len(name[2]) - len(name[3])
     if (pitch := number(cell, "pitch")) != round(pitch) or not 0 <= pitch <= 127:
-        raise InputError(f"the pitch {cell!r} is no MIDI number; use 0 to 127, or a name such as C4")
+        raise InputError(
+            f"the pitch {cell!r} is no MIDI number; use 0 to 127, or a name such as C4"
+        )
     return pitch
 
 
 def _cuts(rows: list[Row]) -> list[bool] | None:
     """For each row, whether a phrase ends with it."""
-    column = next((name for name in ("phrase_end", "phrase_start", "phrase") if name in rows[0]), None)
+    column = next(
+        (name for name in ("phrase_end", "phrase_start", "phrase") if name in rows[0]), None
+    )
     if column is None or not any(cells := [row[column] for row in rows]):
         return None
     flags = [spreadsheet.flag(cell) for cell in cells]
@@ -119,5 +125,7 @@ def _cuts(rows: list[Row]) -> list[bool] | None:
             return [*changes, True]
         column = "phrase_start" if flags[0] and not flags[-1] else "phrase_end"
     elif None in flags:
-        raise InputError(f"the phrase flag {cells[flags.index(None)]!r} is neither 1 nor 0; correct it")
+        raise InputError(
+            f"the phrase flag {cells[flags.index(None)]!r} is neither 1 nor 0; correct it"
+        )
     return [bool(value) for value in (flags if column == "phrase_end" else [*flags[1:], True])]

@@ -46,5 +46,7 @@ def number(text: str | None, element: Element, default: float | None = None) -> 
         value = None
     if value is None or not abs(value) < 1e12:
         name = etree.QName(element).localname
-        raise InputError(f"<{name}> needs a number, not {text!r}; correct it", line=element.sourceline)
+        raise InputError(
+            f"<{name}> needs a number, not {text!r}; correct it", line=element.sourceline
+        )
     return value

@@ -41,5 +41,5 @@ def in_torch(model: Model, device: str = "cpu", settings: Mapping[str, Any] | No
         task.load(model.arrays)
     except RuntimeError:
         raise TransphraseError(f"{model.path}: its weights do not fit these settings") from None
-    task.network.to(device)
+    task.network.to(device).eval()
     return task

@@ -11,17 +11,39 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from transphrase.learning.conditions import roughened
-from transphrase.learning.layers import BiLstm, Dropout, TokenSum, key_mask
-from transphrase.learning.segmenter import SegmenterTask, per_note, places_in_phrase
+from transphrase.learning.layers import (
+    BiLstm,
+    Dropout,
+    TokenSum,
+    attend,
+    attention_scores,
+    key_mask,
+    split_heads,
+)
+from transphrase.learning.segmenter import (
+    SegmenterTask,
+    boundary_metrics,
+    per_note,
+    places_in_phrase,
+)
 from transphrase.learning.task import Batch, Schedule
-from transphrase.melody import Melody
+from transphrase.melody import Melody, end_flags
 from transphrase.models import Arrays
 from transphrase.phrases import cadence, features
-from transphrase.phrases.method import STYLES
+from transphrase.phrases.method import STYLES, Boundaries
 from transphrase.phrases.windows import Notes
 
-PLACES = 16
-_CORPUS_STYLES = {"meertens": "dutch", "chorales": "chorale", "europe": "european", "china": "chinese"}
+HEADS, HEAD_SIZE = 2, 16
+PLACES, COUNTING_WEIGHT = 16, 0.1
+STYLE_SHOWN = 0.25
+"""The share of examples that are told their style; the rest have to infer it."""
+TEACHERS_AT_ONCE, TEACHERS_SHARE = 2, 0.75
+_CORPUS_STYLES = {
+    "meertens": "dutch",
+    "chorales": "chorale",
+    "europe": "european",
+    "china": "chinese",
+}
 
 
 def style_of(melody: Melody) -> float:
@@ -33,63 +55,53 @@ def style_of(melody: Melody) -> float:
     return np.nan
 
 
+class Neighbours(nn.Module):
+    """A gated convolution over a note and the two beside it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mix = nn.Linear(3 * width, 2 * width)
+
+    def forward(self, notes: Tensor, pairs: Tensor, mask: Tensor) -> Tensor:
+        padded = functional.pad(notes, (0, 0, 1, 1))
+        return functional.glu(self.mix(torch.cat((padded[:, :-2], notes, padded[:, 2:]), 2)))
+
+
 class Recurrence(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.lstm = BiLstm(width, width)
-        self.out = nn.Linear(width, width)
+        self.layers = nn.Sequential(BiLstm(width, width), nn.Linear(width, width))
 
     def forward(self, notes: Tensor, pairs: Tensor, mask: Tensor) -> Tensor:
-        return self.out(self.lstm(notes))
-
-
-class Conv(nn.Module):
-    def __init__(self, width: int, d: int) -> None:
-        super().__init__()
-        self.d = d
-        self.lin = nn.Linear(3 * width, 2 * width)
-
-    def forward(self, notes: Tensor, pairs: Tensor, mask: Tensor) -> Tensor:
-        p = functional.pad(notes, (0, 0, self.d, self.d))
-        return functional.glu(self.lin(torch.cat((p[:, : -2 * self.d], notes, p[:, 2 * self.d :]), 2)))
-
-
-class Ffn(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.a, self.b = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
-
-    def forward(self, notes: Tensor, pairs: Tensor, mask: Tensor) -> Tensor:
-        return self.b(self.a(notes).relu())
+        states: Tensor = self.layers(notes)
+        return states
 
 
 class RepeatAttention(nn.Module):
     """Attention drawn to the places where the music around a boundary comes again."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.heads, self.size = heads, 16
-        self.project = nn.Linear(width, 3 * heads * self.size)
-        self.out = nn.Linear(heads * self.size, width)
-        self.pull = nn.Parameter(torch.rand(heads, features.PAIR_CHANNELS) * 0.4)
+        self.project = nn.Linear(width, 3 * HEADS * HEAD_SIZE)
+        self.out = nn.Linear(HEADS * HEAD_SIZE, width)
+        self.pull = nn.Parameter(0.4 * torch.rand(HEADS, features.PAIR_CHANNELS))
 
     def forward(self, notes: Tensor, pairs: Tensor, mask: Tensor) -> Tensor:
-        query, key, value = self.project(notes).unflatten(2, (3, self.heads, self.size)).permute(2, 0, 3, 1, 4)
-        scores = (query * self.size**-0.5) @ key.transpose(2, 3)
-        pull = (self.pull / 32).expand(pairs.shape[0], -1, -1)
-        scores = scores + (pull @ pairs).view_as(scores) + mask.to(scores.dtype)
-        return self.out((scores.softmax(3) @ value).transpose(1, 2).flatten(2))
+        query, key, value = split_heads(self.project(notes), HEADS, HEAD_SIZE)
+        scores = attention_scores(query, key, mask)
+        pull = (self.pull / 32).expand(pairs.shape[0], -1, -1) @ pairs
+        gathered: Tensor = self.out(attend(scores + pull.view_as(scores), value))
+        return gathered
 
 
 class Cadence(nn.Module):
-    def __init__(self, c: dict[str, Any]) -> None:
+    def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        width = c["width"]
-        self.embedding = TokenSum(features.VOCABULARY.rows, width, 0.1, c["feature_dropout"])
-        make = {"l": lambda: Recurrence(width), "a": lambda: RepeatAttention(width, c["heads"]), "f": lambda: Ffn(width)}
-        self.blocks = nn.ModuleList(Conv(width, int(k)) if k.isdigit() else make[k]() for k in c["layers"])
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in c["layers"])
-        self.dropout = Dropout(c["dropout"])
+        self.embedding = TokenSum(features.VOCABULARY.rows, width, 0.1, dropout)
+        kinds = (Neighbours, Recurrence, RepeatAttention, Recurrence, RepeatAttention, Recurrence)
+        self.blocks = nn.ModuleList(kind(width) for kind in kinds)
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in kinds)
+        self.dropout = Dropout(dropout)
         self.norm = nn.LayerNorm(width)
         self.emit = nn.Linear(width, 1)
         self.places = nn.Linear(width, 2 * PLACES)
@@ -99,50 +111,86 @@ class Cadence(nn.Module):
         pairs, mask = pairs.flatten(2).to(notes.dtype), key_mask(real)
         for norm, block in zip(self.norms, self.blocks, strict=True):
             notes = notes + self.dropout(block(norm(notes), pairs, mask))
-        return self.norm(notes)
+        states: Tensor = self.norm(notes)
+        return states
 
     def forward(self, tokens: Tensor, pairs: Tensor, real: Tensor) -> Tensor:
-        return self.emit(self.states(tokens, pairs, real))
+        odds: Tensor = self.emit(self.states(tokens, pairs, real))
+        return odds
 
 
 class CadenceTask(SegmenterTask):
-    defaults: ClassVar[dict[str, Any]] = {
-        "width": 64,
-        "layers": "1lalal",
-        "heads": 2,
-        "dropout": 0.1,
-        "feature_dropout": 0.2,
-        "aux": 0.1,
-        "sharpness": 1.0,
-    }
-    schedule = Schedule(epochs=40, rate=5e-3, patience=40)
+    defaults: ClassVar[dict[str, Any]] = {"width": 80, "dropout": 0.1, "sharpness": 1.0}
+    schedule = Schedule(epochs=18, rate=5e-3, patience=50, weight_decay=0.2)
     inputs = ("tokens", "pairs", "real")
     window_notes = cadence.WINDOW_NOTES
     find = cadence.find
     network: Cadence
 
     def build(self) -> nn.Module:
-        return Cadence(self.config)
+        return Cadence(self.config["width"], self.config["dropout"])
 
     def varied(self, melodies: Sequence[Melody], rng: random.Random) -> Sequence[Melody]:
         alike = defaultdict(list)
-        kinds = [(str(style_of(m)), m.meters and m.meters[0][1:] or ()) for m in melodies]
+        kinds = [(str(style_of(m)), m.meters[0][1:] if m.meters else ()) for m in melodies]
         for kind, melody in zip(kinds, melodies, strict=True):
             alike[kind].append(melody)
         return [roughened(m, alike[kind], rng) for kind, m in zip(kinds, melodies, strict=True)]
 
     def encode(self, notes: Notes, sources: Sequence[Melody], rng: random.Random) -> Arrays:
-        styles = [[style_of(melody) if rng.random() < 0.3 else np.nan] for melody in sources]
+        styles = [
+            [style_of(melody) if rng.random() < STYLE_SHOWN else np.nan] for melody in sources
+        ]
         return features.inputs(notes, np.array(styles))
 
     def loss(self, batch: Batch, epoch: int) -> Tensor:
+        """Beside the boundaries, it learns to count each note's way from and to its phrase's ends."""
         real, is_end = batch["real"], batch["is_end"]
         states = self.network.states(batch["tokens"], batch["pairs"], real)
         odds = self.network.emit(states)[:, :, 0].float()
-        losses = functional.binary_cross_entropy_with_logits(odds, is_end.float(), reduction="none")
+        losses = functional.binary_cross_entropy_with_logits(
+            odds, self._target(batch), reduction="none"
+        )
         since = places_in_phrase(is_end)
         until = places_in_phrase(is_end.roll(1, 1).flip(1)).flip(1)
-        targets = torch.stack((since, until), 2).clamp(max=PLACES - 1)
+        counts = torch.stack((since, until), 2).clamp(max=PLACES - 1)
         guesses = self.network.places(states).float().view(-1, PLACES)
-        counting = functional.cross_entropy(guesses, targets.view(-1), reduction="none")
-        return per_note(losses + self.config["aux"] * counting.view_as(targets).mean(2), real)
+        counting = functional.cross_entropy(guesses, counts.view(-1), reduction="none")
+        return per_note(losses + COUNTING_WEIGHT * counting.view_as(counts).mean(2), real)
+
+    def _target(self, batch: Batch) -> Tensor:
+        """The labels, mixed with the opinion of a few teachers drawn anew for each batch."""
+        target = batch["is_end"].float()
+        if not self.teachers:
+            return target
+        drawn = [
+            self.teachers[index] for index in torch.randperm(len(self.teachers))[:TEACHERS_AT_ONCE]
+        ]
+        with torch.no_grad():
+            odds = [teacher.forward(batch) * teacher.config["sharpness"] for teacher in drawn]
+        return target.lerp(torch.cat(odds, 2).sigmoid().mean(2), TEACHERS_SHARE)
+
+    def validate(self, melodies: Sequence[Melody]) -> dict[str, float]:
+        """The best epoch is the likeliest after calibration: F1 is too noisy to choose by."""
+        found = self.boundaries(melodies)
+        return {"log_likelihood": _calibration(melodies, found)[0]} | boundary_metrics(
+            melodies, found
+        )
+
+    def finish(self, training: Sequence[Melody], validation: Sequence[Melody]) -> None:
+        factor = _calibration(validation, self.boundaries(validation))[1]
+        self.config["sharpness"] = round(self.config["sharpness"] * factor, 3)
+
+
+def _calibration(melodies: Sequence[Melody], found: Sequence[Boundaries]) -> tuple[float, float]:
+    """The best mean log-likelihood that a factor on the log-odds gives, and that factor."""
+    right = [
+        np.where(end_flags(melody.phrases.ends), p, 1 - p)[:-1].clip(1e-9, 1 - 1e-9)
+        for melody, (_, p) in zip(melodies, found, strict=True)
+        if melody.phrases and p is not None
+    ]
+    # Each melody counts alike, however long.
+    weights = np.concatenate([np.ones(len(p)) / max(len(p), 1) for p in right]) / len(right)
+    odds = np.concatenate([np.log(p / (1 - p)) for p in right])
+    factors = np.arange(0.6, 1.21, 0.02).tolist()
+    return max((-float(np.logaddexp(0, -factor * odds) @ weights), factor) for factor in factors)

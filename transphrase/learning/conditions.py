@@ -56,7 +56,9 @@ def tidied(melody: Melody, rng: random.Random) -> Melody:
     held = melody.duration * numpy_rng(rng).uniform(rng.choice((0.6, 0.7, 0.9)), 1, len(melody))
     room = np.maximum(melody.inter_onset, melody.duration)
     closed = held >= rng.choice((0, 0.5, 0.67, 0.67, 0.67)) * room
-    return replace(melody, duration=np.where(closed, room, melody.duration if rng.random() < 0.5 else held))
+    return replace(
+        melody, duration=np.where(closed, room, melody.duration if rng.random() < 0.5 else held)
+    )
 
 
 def medley(melodies: Sequence[Melody]) -> Melody:
@@ -91,12 +93,12 @@ def medley(melodies: Sequence[Melody]) -> Melody:
 
 def roughened(melody: Melody, others: Sequence[Melody], rng: random.Random) -> Melody:
     """One random draw of everything above. `others` are melodies that could follow this one."""
-    if rng.random() < MEDLEY and len(melody) < 100:
+    if rng.random() < 0.04 and len(melody) < 100:
         following = rng.choices(others, k=3) if rng.random() < 0.5 else [melody] * rng.randint(1, 3)
         melody = medley([melody, *following])
-    if rng.random() < SHIFT:
+    if rng.random() < 0.25:
         melody = scale_shifted(melody, rng.choice(SCALE_SHIFTS))
-    if rng.random() < SPLIT:
+    if rng.random() < 0.35:
         for _ in range(rng.randint(1, 4)):
             melody = split_or_merged(melody, rng)
     if rng.random() < 0.15:
@@ -107,14 +109,10 @@ def roughened(melody: Melody, others: Sequence[Melody], rng: random.Random) -> M
     elif draw < 0.24:
         melody = wrong_bars(melody, rng)
     draw = rng.random()
-    if draw < 0.08:
+    if draw < 0.1:
         melody = tidied(melody, rng)
-    elif draw < 0.14:
+    elif draw < 0.15:
         melody = played(melody, rng)
         if melody.bars is None:  # Played freely, so at no known tempo.
             melody = rescaled(melody, 2 ** rng.uniform(-0.7, 0.7))
     return melody
-
-
-import os
-MEDLEY, SHIFT, SPLIT = map(float, os.environ.get("AUG", "0.04 0.2 0.3").split())

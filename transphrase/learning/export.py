@@ -23,7 +23,9 @@ def to_onnx(task: Task, example: Arrays) -> bytes:
             tuple(torch.from_numpy(example[name]) for name in task.inputs),
             buffer,  # type: ignore[arg-type]
             input_names=list(task.inputs),
-            dynamic_axes={name: _AXES.get(name, {0: "windows", 1: "notes"}) for name in task.inputs},
+            dynamic_axes={
+                name: _AXES.get(name, {0: "windows", 1: "notes"}) for name in task.inputs
+            },
             opset_version=17,
             dynamo=False,
         )

@@ -1,5 +1,7 @@
 """Layers that several networks share."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor, nn
 
@@ -12,12 +14,19 @@ class TokenSum(nn.Module):
 
     def __init__(self, rows: int, width: int, scale: float, dropout: float = 0.0) -> None:
         super().__init__()
-        self.table = nn.Parameter(scale * torch.randn(rows, width) * (torch.arange(rows) > 0)[:, None])
+        self.table = nn.Parameter(
+            scale * torch.randn(rows, width) * (torch.arange(rows) > 0)[:, None]
+        )
         self.dropout = dropout
 
     def forward(self, tokens: Tensor) -> Tensor:
         if not self.training:
-            return nn.functional.embedding(tokens, self.table).sum(2)
+            # One feature at a time, so that the rows stay in the processor's cache.
+            rows = (
+                nn.functional.embedding(column, self.table)
+                for column in tokens.permute(2, 0, 1).unbind(0)
+            )
+            return reduce(torch.add, rows)
         # The same sum as a product, whose gradient costs a tenth as much on a CPU.
         kept = (torch.rand(tokens.shape, device=tokens.device) >= self.dropout) & (tokens > 0)
         chosen = tokens.new_zeros((*tokens.shape[:2], len(self.table)), dtype=torch.bfloat16)

@@ -93,7 +93,9 @@ def _epoch(
     for turn in range(schedule.passes):
         batches = task.batches(melodies, schedule.batch_size, rng)
         for step, make in enumerate(batches):
-            done = (progress.epoch + (turn + (step + 0.5) / len(batches)) / schedule.passes) / schedule.epochs
+            done = (
+                progress.epoch + (turn + (step + 0.5) / len(batches)) / schedule.passes
+            ) / schedule.epochs
             share = 0.5**progress.halvings if schedule.on_plateau else min(done / WARM_UP, 1 - done)
             for group in optimizer.param_groups:
                 group["lr"] = schedule.rate * share

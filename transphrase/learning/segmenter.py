@@ -37,7 +37,9 @@ class SegmenterTask(Task):
     ) -> Sequence[Callable[[], Arrays]]:
         melodies = self.varied(melodies, rng)
         table = NoteTable(melodies)
-        flags = [end_flags(m.phrases.ends) if m.phrases else np.zeros(len(m), bool) for m in melodies]
+        flags = [
+            end_flags(m.phrases.ends) if m.phrases else np.zeros(len(m), bool) for m in melodies
+        ]
         is_end = np.concatenate(flags)
         windows = [w for at, m in enumerate(melodies) for w in self._windows(at, len(m), rng)]
         rng.shuffle(windows)
@@ -47,14 +49,20 @@ class SegmenterTask(Task):
         def make(group: list[Window]) -> Arrays:
             notes = table.batch(group)
             inputs = self.encode(notes, [melodies[window.melody] for window in group], rng)
-            return {**inputs, "real": notes.real, "is_end": is_end[table.places(group)] & notes.real}
+            return {
+                **inputs,
+                "real": notes.real,
+                "is_end": is_end[table.places(group)] & notes.real,
+            }
 
         return [partial(make, group) for group in groups]
 
     def _windows(self, melody: int, notes: int, rng: random.Random) -> list[Window]:
         """Random windows over a third of a long melody, so that a few cannot swamp a pass."""
         size = min(notes, self.window_notes)
-        draws = [rng.randint(-size // 3, notes - size * 2 // 3) for _ in range(-(-notes // (3 * size)))]
+        draws = [
+            rng.randint(-size // 3, notes - size * 2 // 3) for _ in range(-(-notes // (3 * size)))
+        ]
         starts = [min(max(draw, 0), notes - size) for draw in draws]
         return [Window(melody, start, start + size) for start in starts]
 

@@ -67,11 +67,15 @@ class Rbm(nn.Module):
     def grams(self, tokens: Tensor) -> Tensor:
         """The n-gram that ends on each note, one-hot, with zeros before the first note."""
         units = torch.arange(1, UNITS + 1, device=tokens.device)
-        notes = functional.pad((tokens[:, :, self.feature_of] == units).float(), (0, 0, self.gram - 1, 0))
+        notes = functional.pad(
+            (tokens[:, :, self.feature_of] == units).float(), (0, 0, self.gram - 1, 0)
+        )
         return torch.cat([notes[:, at : at + tokens.shape[1]] for at in range(self.gram)], dim=2)
 
     def free_energy(self, grams: Tensor) -> Tensor:
-        return -grams @ self.visible - functional.softplus(grams @ self.weights + self.hidden).sum(-1)
+        return -grams @ self.visible - functional.softplus(grams @ self.weights + self.hidden).sum(
+            -1
+        )
 
     def resample(self, grams: Tensor) -> Tensor:
         hidden = (grams @ self.weights + self.hidden).sigmoid()
@@ -96,7 +100,6 @@ class RbmTask(SurpriseTask):
         "gram": 10,
         "hidden": 64,
         "k": 1.0,
-        "weights": [1.0, 1.0, 1.0, 1.0],
         "rests": False,
     }
     schedule = Schedule(epochs=6, rate=5e-3)
@@ -137,7 +140,6 @@ class EtprTask(SurpriseTask):
         "predictors": 4,
         "width": 32,
         "k": 1.5,
-        "weights": [1.0, 1.0, 1.0, 1.0],
         "rests": True,
     }
     schedule = Schedule(epochs=4, rate=1e-2)

@@ -112,7 +112,9 @@ class ThemeEncoderTask(Task):
         """Where melodies have themes, they choose DBSCAN's radius by kappa."""
         if labelled := [melody for melody in training if melody.themes][:FITTING_MELODIES]:
             spans = [cl.fragments(melody) for melody in labelled]
-            songs = list(zip(labelled, spans, cl.embed(labelled, spans, self.trained()), strict=True))
+            songs = list(
+                zip(labelled, spans, cl.embed(labelled, spans, self.trained()), strict=True)
+            )
 
             def total_kappa(eps: float) -> float:
                 rows = (
@@ -136,9 +138,13 @@ class ThemeEncoderTask(Task):
 
     def _varied(self, fragment: Melody, tonic: int, rng: random.Random) -> Melody:
         if self.config["pitch_shift"] and rng.random() < 0.5:
-            fragment = augmentation.scale_shifted(fragment, rng.choice(augmentation.SCALE_SHIFTS), tonic)
+            fragment = augmentation.scale_shifted(
+                fragment, rng.choice(augmentation.SCALE_SHIFTS), tonic
+            )
         if self.config["duration_changes"] and rng.random() < 0.5:
-            fragment = augmentation.last_note_changed(fragment, rng.choice(augmentation.LAST_NOTE_FACTORS))
+            fragment = augmentation.last_note_changed(
+                fragment, rng.choice(augmentation.LAST_NOTE_FACTORS)
+            )
         if self.config["duration_changes"] and rng.random() < 0.7:
             fragment = augmentation.split_or_merged(fragment, rng)
         return fragment
@@ -150,7 +156,6 @@ def _fragments(melodies: Sequence[Melody]) -> list[Fragment]:
     for melody in melodies:
         tonic = major_tonic(melody)
         for start, stop in cl.fragments(melody):
-            notes = (column[start:stop] for column in (melody.pitch, melody.onset, melody.duration))
-            piece = Melody(melody.id, *notes)
+            piece = melody.section(start, stop)
             found[np.append(piece.pitch, piece.duration).tobytes()] = piece, tonic
     return list(found.values())

@@ -66,7 +66,9 @@ class Trainer:
         if validation:
             yield from self._one(melodies, validation, out)
             return
-        parts = deal(melodies, [1] * folds if folds else [VALIDATION_SHARE, 1 - VALIDATION_SHARE], seed)
+        parts = deal(
+            melodies, [1] * folds if folds else [VALIDATION_SHARE, 1 - VALIDATION_SHARE], seed
+        )
         cards: dict[Path, dict[str, Any]] = {}
         for fold in range(folds or 1):
             held_out = [m for m, part in zip(melodies, parts, strict=True) if part == fold]
@@ -110,7 +112,10 @@ class Trainer:
         schedule = PAPER_SCHEDULE if self.recipe.preset == "paper" else task.schedule
         if self.start and not self.recipe.preset:
             schedule = replace(schedule, rate=schedule.rate * FINE_TUNING_RATE)
-        given = {name: getattr(self.recipe, name) for name in ("epochs", "rate", "batch_size", "patience")}
+        given = {
+            name: getattr(self.recipe, name)
+            for name in ("epochs", "rate", "batch_size", "patience")
+        }
         return replace(schedule, **{name: value for name, value in given.items() if value})
 
     def _run_key(self, training: Melodies, validation: Melodies) -> str:
@@ -126,14 +131,18 @@ class Trainer:
         checkpoint = out.with_name(f"{out.name}.checkpoint")
         card: dict[str, Any] = {"arch": self.arch, "run": key, "seed": seed}
         card |= {"melodies": len(training), "notes": sum(map(len, training))}
-        card["data"] = _credits(training, [model for model in (self.start, *self.teachers) if model])
+        card["data"] = _credits(
+            training, [model for model in (self.start, *self.teachers) if model]
+        )
         # Claimed first, so that a bad path or a second run is refused before the long work.
         with whole_file(out) as file:
             if not self.kind:
                 from transphrase.learning.forest import DEFAULTS, fit_forest
 
                 settings = configured(DEFAULTS, self.recipe.settings)
-                card["config"], card["validation"], network = fit_forest(settings, training, validation, seed)
+                card["config"], card["validation"], network = fit_forest(
+                    settings, training, validation, seed
+                )
                 yield {"epoch": 1, "validation": card["validation"]}
                 write_model(file, card, {}, network)
                 return

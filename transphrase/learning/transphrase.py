@@ -11,7 +11,16 @@ from torch.nn import functional
 from torchcrf import CRF
 
 from transphrase.errors import UsageError
-from transphrase.learning.layers import BiLstm, Dropout, TokenSum, feature_surprise, key_mask, sinusoids
+from transphrase.learning.layers import (
+    BiLstm,
+    Dropout,
+    TokenSum,
+    attend,
+    attention_scores,
+    feature_surprise,
+    key_mask,
+    sinusoids,
+)
 from transphrase.learning.segmenter import per_note, phrase_numbers
 from transphrase.learning.taggers import TaggerTask
 from transphrase.learning.task import Batch, Schedule
@@ -44,7 +53,9 @@ class Elmo(nn.Module):
         lower = self.lower(notes)
         half = lower.shape[2] // 2
         is_forward = torch.arange(2 * half, device=notes.device) < half
-        return self.upper(lower * is_forward)[..., :half], self.upper(lower * ~is_forward)[..., half:]
+        return self.upper(lower * is_forward)[..., :half], self.upper(lower * ~is_forward)[
+            ..., half:
+        ]
 
 
 class TransPhrase(nn.Module):
@@ -79,10 +90,8 @@ class TransPhrase(nn.Module):
             projection(notes).unflatten(2, (HEADS, self.width)).transpose(1, 2)
             for projection in (self.query, self.key, self.value)
         )
-        scores = query @ key.transpose(2, 3) * self.width**-0.5
-        scores = scores + key_mask(real).to(scores.dtype)
-        gathered = (scores.softmax(3) @ value).transpose(1, 2).flatten(2)
-        return self.emit(self.transform(gathered)), scores
+        scores = attention_scores(query, key, key_mask(real))
+        return self.emit(self.transform(attend(scores, value))), scores
 
     def forward(self, tokens: Tensor, real: Tensor) -> Tensor:
         return _emissions(self.attend(tokens, real)[0])

@@ -45,7 +45,7 @@ def on_cpu(model: Model) -> Trained:
 
 
 def perceptron(arrays: Arrays, name: str, rows: NDArray[Any]) -> NDArray[Any]:
-    """One number for each row, from a small scikit-learn network stored as `NAME.0`, `NAME.1`."""
+    """One number for each row, from a network of one hidden layer stored as `NAME.0`, `NAME.1`."""
     hidden = (rows @ arrays[f"{name}.0"] + arrays[f"{name}.0.bias"]).clip(0)
     scores: NDArray[Any] = (hidden @ arrays[f"{name}.1"] + arrays[f"{name}.1.bias"])[:, 0]
     return scores

@@ -21,7 +21,7 @@ def find(melodies: Sequence[Melody], trained: Trained, taste: Taste) -> list[Bou
 
     def compute(notes: Notes) -> Floats:
         odds = trained.run(inputs(notes, style))[:, :, 0].astype(float).clip(-30, 30)
-        odds *= trained.config.get("sharpness", 1.0)
+        odds *= trained.config["sharpness"]
         return np.dstack((odds > cut, 1 / (1 + np.exp(-odds))))
 
     results = per_note(melodies, compute, WINDOW_NOTES, trained.batch_notes)

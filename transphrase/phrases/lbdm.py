@@ -20,7 +20,11 @@ def strengths(notes: Notes) -> Floats:
     """The strength of the boundary after each note, from 0 to 1."""
     index = np.arange(notes.real.shape[1])
     rest = notes.inter_onset - notes.duration
-    series = (abs(following(notes.pitch) - notes.pitch), notes.inter_onset, rest * (rest > TIME_EPSILON))
+    series = (
+        abs(following(notes.pitch) - notes.pitch),
+        notes.inter_onset,
+        rest * (rest > TIME_EPSILON),
+    )
     total = np.zeros(notes.real.shape)
     for weight, value in zip(WEIGHTS, series, strict=True):
         later = following(value)

@@ -15,6 +15,7 @@ from transphrase.phrases.tokens import Vocabulary, following, log_bin, masked_me
 from transphrase.phrases.windows import Notes, per_note
 
 WINDOW_NOTES = 256
+CLEARANCE = 6
 VOCABULARY = Vocabulary({"interval": (0, 12), "contour": (-1, 1), "gap": (-3, 6), "rest": (0, 1)})
 
 
@@ -42,11 +43,18 @@ def surprises(melodies: Sequence[Melody], trained: Trained) -> list[Floats]:
 
 
 def decide(melody: Melody, surprise: Floats, config: Mapping[str, Any]) -> Boundaries:
-    """A boundary where at least half of the predictors have a peak, and with `rests` at a rest."""
-    strength = (surprise * config["weights"]).sum(axis=2).T
+    """A boundary where at least half of the predictors have a peak.
+
+    With `rests`, every rest is one too, and the peaks, strongest first, only fill the stretches
+    that have none.
+    """
+    strength = surprise.sum(axis=2).T
     is_end = peaks(strength, config["k"]).mean(axis=0) >= 0.5
     if config["rests"]:
-        is_end |= pause.find([melody])[0].is_end
+        voted, is_end = np.flatnonzero(is_end), pause.find([melody])[0].is_end
+        is_end[-1] = True
+        for note in voted[np.argsort(-strength.sum(axis=0)[voted], kind="stable")].tolist():
+            is_end[note] |= not is_end[max(note - CLEARANCE, 0) : note + CLEARANCE + 1].any()
     return Boundaries(is_end)
 
 

@@ -27,7 +27,9 @@ class Journal:
     ) -> Callable[[], list[Outcomes]]:
         """Start work on the items that are not on file. Failures are never filed, so are retried."""
         keys = [self._key(item) for item in batch]
-        self._database.executemany("INSERT OR IGNORE INTO seen VALUES (?)", [(key,) for key in keys])
+        self._database.executemany(
+            "INSERT OR IGNORE INTO seen VALUES (?)", [(key,) for key in keys]
+        )
         query = "SELECT lines FROM results WHERE key = ?"
         known = [self._database.execute(query, (key,)).fetchone() for key in keys]
         fresh = start([item for item, row in zip(batch, known, strict=True) if row is None])
@@ -74,4 +76,6 @@ def open_journal(path: Path, settings: str) -> Iterator[Journal]:
     except sqlite3.OperationalError as error:
         raise OSError(None, str(error), str(path)) from None
     except sqlite3.DatabaseError:
-        raise OSError(None, "the journal is damaged; delete it to start afresh", str(path)) from None
+        raise OSError(
+            None, "the journal is damaged; delete it to start afresh", str(path)
+        ) from None

@@ -86,7 +86,11 @@ class Sources:
                 yield from self._folder(path, {path.resolve()})
             elif is_music and path.is_file() and (in_folder or suffix != ".txt"):
                 yield File(name, path, in_folder)
-            elif not in_folder or suffix in _RECORD_SUFFIXES or formats.format_by_suffix(f"_{suffix}"):
+            elif (
+                not in_folder
+                or suffix in _RECORD_SUFFIXES
+                or formats.format_by_suffix(f"_{suffix}")
+            ):
                 with path.open("rb") as file:
                     if not (in_folder and _is_stdout(file)):
                         yield from self._stream(file, name, in_folder)
@@ -113,7 +117,9 @@ class Sources:
                 except OSError as error:
                     yield InputError(f"cannot be read: {error.strerror}", source=str(path))
 
-    def _stream(self, file: io.BufferedReader, name: str, in_folder: bool) -> Iterator[Item | Pause]:
+    def _stream(
+        self, file: io.BufferedReader, name: str, in_folder: bool
+    ) -> Iterator[Item | Pause]:
         if file.peek(2)[:2] == b"\x1f\x8b":
             file = cast(io.BufferedReader, gzip.GzipFile(fileobj=file))
         head = b""
@@ -121,7 +127,9 @@ class Sources:
             head = (head[-formats.HEAD_BYTES :] + more).removeprefix(codecs.BOM_UTF8)
         if not _RECORD_START.match(head):
             head += file.read(formats.HEAD_BYTES)
-            is_file = (self.format or formats.format_by_suffix(name.removesuffix(".gz"))) or formats.format_by_content(head)
+            is_file = (
+                self.format or formats.format_by_suffix(name.removesuffix(".gz"))
+            ) or formats.format_by_content(head)
             if self.format != "jsonl" and (is_file or (head.strip() and b'{"' not in head)):
                 yield File(name, head + file.read(MAX_FILE_BYTES + 1), in_folder)
                 return

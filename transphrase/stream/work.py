@@ -63,7 +63,9 @@ class Work:
             yield _located(_as_input_error(error), item)
 
     def _file(self, item: File) -> Iterable[Melody | InputError]:
-        format = formats.FORMATS.get(self.options.format or formats.format_by_suffix(item.source) or "")
+        format = formats.FORMATS.get(
+            self.options.format or formats.format_by_suffix(item.source) or ""
+        )
         if format and format.one_piece and not self.shard.holds(item.source):
             return ()
         if isinstance(data := item.content, Path):

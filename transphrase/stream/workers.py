@@ -4,10 +4,10 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from transphrase.cores import set_threads
 from transphrase.stream.sources import File, Item, Line, Pause
@@ -21,8 +21,10 @@ FILE_BYTES = BATCH_BYTES // 32
 """What a file weighs in a batch, whatever its size."""
 BATCH_SECONDS = 0.5
 
-Answer = Callable[[], list[Outcomes]]
-_work: Work
+_LOT = 16
+Answer = Callable[[], list[Any]]
+Job = Callable[[Any], list[Any]]
+_work: Job
 
 
 class WorkerError(OSError):
@@ -43,6 +45,15 @@ def outcomes(
                 yield [outcome for of_item in pending.popleft()() for outcome in of_item]
 
 
+def process_map(function: Callable[[Any], Any], values: Sequence[Any], jobs: int) -> list[Any]:
+    """`map` on the same workers, for values that are all at hand."""
+    lots = [values[start : start + _LOT] for start in range(0, len(values), _LOT)]
+    with _pool(
+        lambda lot: [function(value) for value in lot], jobs if len(lots) > 1 else 1
+    ) as submit:
+        return [result for answer in [submit(lot) for lot in lots] for result in answer()]
+
+
 def _batches(items: Iterable[Item | Pause]) -> Iterator[tuple[list[Item], bool]]:
     batch: list[Item] = []
     size, deadline = 0, 0.0
@@ -59,18 +70,18 @@ def _batches(items: Iterable[Item | Pause]) -> Iterator[tuple[list[Item], bool]]
     yield batch, False
 
 
-def _here(work: Work, batch: list[Item]) -> Answer:
+def _here(work: Job, batch: Any) -> Answer:
     return partial(work, batch)
 
 
 @contextmanager
-def _pool(work: Work, jobs: int) -> Iterator[Callable[[list[Item]], Answer]]:
+def _pool(work: Job, jobs: int) -> Iterator[Callable[[Any], Answer]]:
     if jobs == 1:
         yield partial(_here, work)
         return
     pool = None
 
-    def submit(batch: list[Item]) -> Answer:
+    def submit(batch: Any) -> Answer:
         nonlocal pool
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
@@ -96,7 +107,7 @@ def _pool(work: Work, jobs: int) -> Iterator[Callable[[list[Item]], Answer]]:
         pool.shutdown()
 
 
-def _start_worker(work: Work) -> None:
+def _start_worker(work: Job) -> None:
     import multiprocessing
     import threading
 
@@ -113,5 +124,5 @@ def _start_worker(work: Work) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _run(batch: list[Item]) -> list[Outcomes]:
+def _run(batch: Any) -> list[Any]:
     return _work(batch)

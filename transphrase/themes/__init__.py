@@ -56,7 +56,9 @@ class ThemeFinder:
             if loaded.arch != own.model:
                 raise UsageError(f"{path} is a {loaded.arch} model, which {name} cannot use")
             self.credit = loaded.credit
-        self._find = import_module(f"{__name__}.{name}").finder(wishes, runtime(loaded) if name == "cl" else loaded)
+        self._find = import_module(f"{__name__}.{name}").finder(
+            wishes, runtime(loaded) if name == "cl" else loaded
+        )
         self.segmenter = Segmenter(runtime=runtime) if name == DEFAULT else None
 
     def __call__(self, melodies: Sequence[Melody]) -> list[Melody]:

@@ -47,7 +47,9 @@ def survey(matcher: Matcher, ends: Sequence[int], least_similarity: float) -> Su
         notes = (stop - start)[:, None]
         # Among many notes, a short match is more likely to be chance, above all a transposed one.
         evidence = (matches.similarity - _BY_CHANCE) * notes - 1.5 * matches.transposed
-        allowed = (matches.similarity >= least_similarity) & (evidence >= min(np.log(len(melody)), 6))
+        allowed = (matches.similarity >= least_similarity) & (
+            evidence >= min(np.log(len(melody)), 6)
+        )
         found.append(_occurrences(start, stop, matches, allowed & is_candidate[:, None]))
     width = max(part.start.shape[1] for part in found)
     columns = (
@@ -65,7 +67,9 @@ def _blocks(melody: Melody, ends: Sequence[int], pulse: float) -> Iterator[tuple
     bars = (melody.offset[stop - 1] - melody.onset[start]) / bar_length(melody, pulse)
     is_phrase = last == first + 1
     is_candidate = (bars >= LEAST_BARS) | (is_phrase & (len(melody) < 100))
-    is_candidate &= ((bars <= MOST_BARS) | is_phrase) & (stop - start >= LEAST_NOTES) & (last <= len(ends))
+    is_candidate &= (
+        ((bars <= MOST_BARS) | is_phrase) & (stop - start >= LEAST_NOTES) & (last <= len(ends))
+    )
     columns = [array[is_candidate | is_phrase] for array in (start, stop, is_phrase, is_candidate)]
     size = -(-len(melody) // max(round(len(melody) / BLOCK_NOTES), 1))
     cuts = np.flatnonzero(np.diff(columns[0] // size)) + 1
@@ -76,7 +80,11 @@ def _occurrences(start: Ints, stop: Ints, matches: Matches, allowed: Ints) -> Ca
     """For all stretches at once, take the best match that overlaps none taken, again and again."""
     apart = (matches.stop <= start[:, None]) | (matches.start >= stop[:, None])
     kept = (allowed & apart).any(axis=1)
-    left, starts, stops = (matches.similarity * allowed * apart)[kept], matches.start[kept], matches.stop[kept]
+    left, starts, stops = (
+        (matches.similarity * allowed * apart)[kept],
+        matches.start[kept],
+        matches.stop[kept],
+    )
     rows = np.arange(len(left))
     taken = [(start[kept], stop[kept], np.ones(len(left)), np.zeros(len(left)))]
     while len(taken) < MOST_OCCURRENCES and left.any():

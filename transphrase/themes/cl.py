@@ -38,13 +38,21 @@ def inputs(notes: Notes) -> Arrays:
     return {"tokens": VOCABULARY.encode(values, notes.real), "real": notes.real}
 
 
-def embed(melodies: Sequence[Melody], spans: Sequence[Sequence[Span]], trained: Trained) -> list[Floats]:
+def embed(
+    melodies: Sequence[Melody], spans: Sequence[Sequence[Span]], trained: Trained
+) -> list[Floats]:
     """For each melody, a unit vector for each of its spans."""
     table = NoteTable(melodies, with_bars=False)
-    windows = [[Window(at, a, min(b, a + MOST_NOTES)) for a, b in own] for at, own in enumerate(spans)]
+    windows = [
+        [Window(at, a, min(b, a + MOST_NOTES)) for a, b in own] for at, own in enumerate(spans)
+    ]
     groups = list(batches([w for own in windows for w in own], lambda n: trained.batch_notes // n))
     results = thread_map(lambda group: trained.run(inputs(table.batch(group))), groups)
-    vectors = {w: v for group, rows in zip(groups, results, strict=True) for w, v in zip(group, rows, strict=True)}
+    vectors = {
+        w: v
+        for group, rows in zip(groups, results, strict=True)
+        for w, v in zip(group, rows, strict=True)
+    }
     return [np.array([vectors[window] for window in own], dtype=np.float64) for own in windows]
 
 
@@ -53,7 +61,9 @@ def clusters(spans: Sequence[Span], vectors: Floats, eps: float) -> list[Theme]:
     from sklearn.cluster import DBSCAN
 
     distinct, which, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
-    labels = DBSCAN(eps, min_samples=2, algorithm="brute").fit_predict(distinct, sample_weight=counts)[which]
+    labels = DBSCAN(eps, min_samples=2, algorithm="brute").fit_predict(
+        distinct, sample_weight=counts
+    )[which]
     members = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]
     members.sort(key=lambda indices: (-len(indices), indices[0]))
     return [Theme([spans[index] for index in indices]) for indices in members]
@@ -67,6 +77,8 @@ def finder(wishes: Wishes, trained: Trained) -> Finder:
     def find(melodies: Sequence[Melody]) -> list[tuple[Melody, list[Theme]]]:
         spans = [fragments(melody) for melody in melodies]
         embedded = zip(melodies, spans, embed(melodies, spans, trained), strict=True)
-        return [(melody, clusters(own, vectors, eps)[: wishes.top]) for melody, own, vectors in embedded]
+        return [
+            (melody, clusters(own, vectors, eps)[: wishes.top]) for melody, own, vectors in embedded
+        ]
 
     return find

@@ -127,15 +127,25 @@ class _Round:
     def _compactness(self, occurrences: Ints) -> float:
         """Of the most compact occurrence, among all of the melody's points."""
         ticks, pitch = np.divmod(self.points, 256)
-        low, high = ticks.searchsorted(ticks[occurrences[:, 0]]), ticks.searchsorted(ticks[occurrences[:, -1]], "right")
+        low, high = (
+            ticks.searchsorted(ticks[occurrences[:, 0]]),
+            ticks.searchsorted(ticks[occurrences[:, -1]], "right"),
+        )
         owner, inside = _ranges(low, high - low)
         lowest, highest = pitch[occurrences].min(axis=1), pitch[occurrences].max(axis=1)
-        boxed = np.bincount(owner, (pitch[inside] >= lowest[owner]) & (pitch[inside] <= highest[owner]))
+        boxed = np.bincount(
+            owner, (pitch[inside] >= lowest[owner]) & (pitch[inside] <= highest[owner])
+        )
         return float(occurrences.shape[1] / boxed.min())
 
     def _tie_break(self, occurrences: Ints) -> tuple[float, int, int, list[int]]:
         coverage = len(set(occurrences.ravel().tolist()))
-        return self._compactness(occurrences), coverage, occurrences.shape[1], (-occurrences[0]).tolist()
+        return (
+            self._compactness(occurrences),
+            coverage,
+            occurrences.shape[1],
+            (-occurrences[0]).tolist(),
+        )
 
 
 def _ranges(starts: Ints, sizes: Ints) -> tuple[Ints, Ints]:

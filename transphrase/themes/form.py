@@ -11,7 +11,9 @@ _LEAST_OVERLAP = 0.6
 _MOST_PRIMES = 3
 
 
-def form_letters(ends: Sequence[int], blocks: Sequence[Matches], least_similarity: float) -> list[str]:
+def form_letters(
+    ends: Sequence[int], blocks: Sequence[Matches], least_similarity: float
+) -> list[str]:
     """A phrase takes the label of the earlier one it is most like, with a prime if it differs."""
     edges = np.array([-1, *ends]) + 1
     labels: list[str] = []
@@ -20,8 +22,12 @@ def form_letters(ends: Sequence[int], blocks: Sequence[Matches], least_similarit
         own = np.arange(len(labels), len(labels) + len(start))[:, None]
         other = (edges.searchsorted((start + stop - 1) // 2, "right") - 1).clip(0, len(ends) - 1)
         low, high = edges[other], edges[other + 1]
-        overlap = (np.minimum(stop, high) - np.maximum(start, low)) / (np.maximum(stop, high) - np.minimum(start, low))
-        likeness = similarity * ((other < own) & (overlap >= _LEAST_OVERLAP) & (similarity >= least_similarity))
+        overlap = (np.minimum(stop, high) - np.maximum(start, low)) / (
+            np.maximum(stop, high) - np.minimum(start, low)
+        )
+        likeness = similarity * (
+            (other < own) & (overlap >= _LEAST_OVERLAP) & (similarity >= least_similarity)
+        )
         likeness *= 0.5 + overlap / 2
         for row, targets in zip(likeness, other, strict=True):
             if not row.any():

@@ -11,6 +11,7 @@ import numpy as np
 from transphrase.melody import Floats, Ints, Melody
 
 MOST_MOVES = 96
+_SIDE_NOTES = 10
 _NEIGHBOURS = 24
 """A run votes with this many of its repeats on each side, which keeps the cost linear."""
 _ON_TIME = 0.3
@@ -36,6 +37,8 @@ class Matcher:
         self.pulse = max(float(np.sort(gaps)[len(gaps) // 2]), 1e-3)
         self.weight = np.sqrt(np.clip(gaps / self.pulse, 0.1, 2))
         self.running_weight = np.concatenate(([0], self.weight.cumsum()))
+        self.seams = np.zeros((3, len(melody) + 1))
+        """Before each note that has been an edge: the repeats that close, open and run through."""
         self._between = (melody.onset[1:] + melody.onset[:-1]) / 2
         steps = np.rint(np.diff(melody.pitch).clip(-20, 20) * 7 / 12).astype(np.int64) + 12
         lengths = np.rint(np.log2((gaps / self.pulse).clip(0.1, 4))).astype(np.int64) + 4
@@ -46,7 +49,11 @@ class Matcher:
 
     def matches(self, start: Ints, stop: Ints) -> Matches:
         """Compare the stretches from `start` to `stop`, which should lie near one another."""
-        melody, low, high = self.melody, int(start.min()), int(stop.max())
+        melody = self.melody
+        low, high = (
+            max(int(start.min()) - _SIDE_NOTES, 0),
+            min(int(stop.max()) + _SIDE_NOTES, len(melody)),
+        )
         lag, shift = self._moves(low, high)
         times = melody.onset[low:high, None] + lag
         wanted = melody.pitch[low:high, None] + shift
@@ -58,11 +65,14 @@ class Matcher:
         held = np.zeros(times.shape, dtype=np.bool_)
         for note in (near, other):
             reaches = melody.onset[note] - self.pulse - slack <= times
-            held |= (melody.pitch[note] == wanted) & reaches & (times <= melody.offset[note] + slack)
+            held |= (
+                (melody.pitch[note] == wanted) & reaches & (times <= melody.offset[note] + slack)
+            )
         close = np.where((miss == 1) & (shift % 12 != 0), IN_THE_SCALE, ONLY_RHYTHM)
         earned = np.where(on_time, np.where(miss == 0, SAME, close), held * HELD_OR_MOVED)
         running = np.zeros((high - low + 1, len(lag)))
         np.cumsum(earned * self.weight[low:high, None], axis=0, out=running[1:])
+        self._note_seams(running, low, np.union1d(start, stop))
         first = melody.onset.searchsorted(times[start - low] - slack)
         last = melody.onset.searchsorted(times[stop - 1 - low] + slack, "right")
         own = (self.running_weight[stop] - self.running_weight[start])[:, None]
@@ -72,6 +82,20 @@ class Matcher:
         similarity *= np.where(shift == 0, 1, TRANSPOSED) * (last > first)
         return Matches(similarity, first, last, (shift != 0) * 1.0)
 
+    def _note_seams(self, running: Floats, low: int, edges: Ints) -> None:
+        """Count the repeats that hold on one side of each edge only, and on both."""
+        sides = []
+        for other in (
+            np.maximum(edges - _SIDE_NOTES, low),
+            np.minimum(edges + _SIDE_NOTES, low + len(running) - 1),
+        ):
+            weight = abs(self.running_weight[other] - self.running_weight[edges])[:, None]
+            alike = abs(running[other - low] - running[edges - low]) / (weight + 1e-9)
+            sides.append((alike * 3 - 1.5).clip(0, 1))
+        before, after = sides
+        both = np.minimum(before, after).sum(axis=1)
+        self.seams[:, edges] = before.sum(axis=1) - both, after.sum(axis=1) - both, both
+
     def _moves(self, low: int, high: int) -> tuple[Floats, Ints]:
         sources, targets = [], []
         for order, place, first, last in self._runs:
@@ -79,13 +103,17 @@ class Matcher:
             begin = np.maximum(first[notes], place[notes] - _NEIGHBOURS)
             sizes = np.minimum(last[notes], place[notes] + _NEIGHBOURS + 1) - begin
             sources.append(notes.repeat(sizes))
-            targets.append(order[(begin - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())])
+            targets.append(
+                order[(begin - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())]
+            )
         source, target = np.concatenate(sources), np.concatenate(targets)
         source, target = source[abs(source - target) > 2], target[abs(source - target) > 2]
         lag = self.melody.onset[target] - self.melody.onset[source]
         shift = self.melody.pitch[target] - self.melody.pitch[source]
         keys = np.rint(2 * lag / self.pulse + 0.01).astype(np.int64) * 512 + shift
-        _, example, move, votes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        _, example, move, votes = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
         best = np.argsort(-votes * np.where(shift[example] == 0, 2, 1), kind="stable")[:MOST_MOVES]
         return np.bincount(move, lag, len(votes))[best] / votes[best], shift[example[best]]
 

@@ -37,10 +37,12 @@ def _themes(melody: Melody, least: float, top: int, model: Model) -> tuple[Melod
         melody = replace(melody, phrases=replace(melody.phrases, labels=labels))
     if not len(found.start):  # The phrases may be too long to show a repeat; half bars are not.
         cells = (melody.onset - melody.onset[0]) // (bar_length(melody, matcher.pulse) / 2)
-        found = survey(matcher, np.flatnonzero(np.diff(cells, append=np.inf)).tolist(), max(least, 0.85)).candidates
+        found = survey(
+            matcher, np.flatnonzero(np.diff(cells, append=np.inf)).tolist(), max(least, 0.85)
+        ).candidates
     if not len(found.start):
         return melody, []
-    scores = perceptron(model.arrays, "rank", features(melody, found, matcher.pulse))
+    scores = perceptron(model.arrays, "rank", features(matcher, found))
     return melody, _distinct(found, scores, len(melody), top)
 
 

@@ -135,7 +135,9 @@ def _apply(voice: Voice, letter: str, value: str) -> None:
 
 def _is_prose(line: str) -> bool:
     """Words standing among the tunes, whose letters would otherwise sound as notes."""
-    return "|" not in line and bool(_WORD.search(line)) and bool(_WORD.search(_NOT_CODE.sub("", line)))
+    return (
+        "|" not in line and bool(_WORD.search(line)) and bool(_WORD.search(_NOT_CODE.sub("", line)))
+    )
 
 
 def tunes(text: str) -> Iterator[Tune]:

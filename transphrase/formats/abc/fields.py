@@ -6,7 +6,7 @@ import unicodedata
 from functools import lru_cache
 
 from transphrase.errors import InputError
-from transphrase.formats.notation import WHOLE, Signature, signature
+from transphrase.formats.notation import WHOLE, Signature, alter_in_key, signature
 from transphrase.formats.repeats import check_stretches
 
 STEPS = "CDEFGAB"
@@ -19,7 +19,9 @@ _KEY = re.compile(
     re.IGNORECASE,
 )
 _NO_KEY = re.compile(r"$|none|\w+\s*=|treble|bass|alto|tenor|bari|mezzo|sopr|perc|exp|[_=^]", re.I)
-_MNEMONICS = dict(zip("`'^~\"cvuH", "\u0300\u0301\u0302\u0303\u0308\u0327\u030c\u0306\u030b", strict=True))
+_MNEMONICS = dict(
+    zip("`'^~\"cvuH", "\u0300\u0301\u0302\u0303\u0308\u0327\u030c\u0306\u030b", strict=True)
+)
 _LIGATURES = {"ss": "ß", "ae": "æ", "AE": "Æ", "oe": "œ", "OE": "Œ", "aa": "å", "AA": "Å"}
 _LIGATURES |= {"/o": "ø", "/O": "Ø", "\\": "\\", "%": "%", "&": "&"}
 _ESCAPE = re.compile(
@@ -46,8 +48,10 @@ def key_signature(value: str) -> tuple[int, ...] | None:
     else:
         fifths = 0
     fifths = 0 if re.search(r"\bexp\b", value, re.IGNORECASE) else fifths
-    steps = [(fifths - _FIFTHS.index(step) + 6) // 7 for step in STEPS]
-    for sign, letter in re.findall(r"(\^\^|__|[_=^])([A-Ga-g])", re.sub(r"\b[a-z]{2,}\s*=\S*|m=\S*", "", value)):
+    steps = [alter_in_key(fifths, step) for step in STEPS]
+    for sign, letter in re.findall(
+        r"(\^\^|__|[_=^])([A-Ga-g])", re.sub(r"\b[a-z]{2,}\s*=\S*|m=\S*", "", value)
+    ):
         steps[STEPS.index(letter.upper())] = ACCIDENTALS[sign]
     return tuple(steps)
 

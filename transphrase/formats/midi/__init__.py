@@ -25,15 +25,15 @@ from transphrase.melody import Floats, Melody, Phrases, Theme, Themes, flag_span
 
 THEME_TRACK, PHRASE_TRACK = "Theme Regions", "Phrase Regions"
 PHRASE_MARKER, THEME_MARKER = "phrase", "theme"
-_LABEL_TRACK = re.compile(rf"({THEME_TRACK}|{PHRASE_TRACK})( \d+)?", re.IGNORECASE)
+LABEL_TRACK = re.compile(rf"({THEME_TRACK}|{PHRASE_TRACK})( \d+)?", re.IGNORECASE)
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | InputError]:
     song = load(data)
-    line, theme_tracks, meta = _choose(song, options)
+    line, theme_tracks, meta = choose_line(song, options)
     check_notes(len(line.onset))
-    pitched = [t for t in song.tracks if not t.is_drum and not _LABEL_TRACK.fullmatch(t.name)]
-    notes = joined([*pitched, *theme_tracks] or [line])
+    pitched = [t for t in song.tracks if not t.is_drum and not LABEL_TRACK.fullmatch(t.name)]
+    notes = _with_moved_notes(joined(pitched or [line]), theme_tracks)
     end = float((notes.onset + notes.duration).max())
     quarters, seconds = song.clock(end)
     drums = [track._replace(pitch=track.pitch + 12) for track in song.tracks if track.is_drum]
@@ -42,7 +42,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | Inpu
     if pulse and pulse.retime:
         times = np.linspace(0, end, int(min(seconds[-1], 4000) // 2) + 2)
         quarters, seconds = pulse.retime(times), np.interp(times, quarters, seconds)
-        notes, line = (_retimed(track, pulse.retime) for track in (notes, line))
+        notes, line = (track.retimed(pulse.retime) for track in (notes, line))
         song.meters, end = [], float(quarters[-1])
     offset = pulse.offset if pulse else 0.0
     onset = written_onsets(line.onset - offset) + offset if pulse else line.onset
@@ -60,17 +60,19 @@ def read(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | Inpu
     yield Melody(name, line.pitch, onset, duration, downbeats, meters, meta, phrases, themes)
 
 
-def _choose(song: Song, options: ReadOptions) -> tuple[Track, list[Track], dict[str, Any]]:
+def choose_line(song: Song, options: ReadOptions) -> tuple[Track, list[Track], dict[str, Any]]:
     """The melody's line, the tracks that mark themes, and a record of the choice."""
     tracks, names = song.tracks, [track.name for track in song.tracks]
     if options.theme_track:
         marking = [find_track(names, options.theme_track)]
     else:
-        marking = [i for i, name in enumerate(names) if name.lower().startswith(THEME_TRACK.lower())]
+        marking = [
+            i for i, name in enumerate(names) if name.lower().startswith(THEME_TRACK.lower())
+        ]
     free = [
         index
         for index, track in enumerate(tracks)
-        if not (track.is_drum or index in marking or _LABEL_TRACK.fullmatch(track.name))
+        if not (track.is_drum or index in marking or LABEL_TRACK.fullmatch(track.name))
     ] or marking
     if options.track:
         chosen, reason = find_track(names, options.track), "option"
@@ -79,15 +81,22 @@ def _choose(song: Song, options: ReadOptions) -> tuple[Track, list[Track], dict[
         chosen = free[index]
     if not (free or options.track) or tracks[chosen].is_drum:
         raise InputError(f"{'only drums' if tracks else 'no notes'}; there is no melody to read")
-    # A theme's notes may have been moved out of the melody's track, not copied.
     marked = [tracks[index] for index in marking]
-    line = melodic_line(joined([tracks[chosen], *marked]) if marked else tracks[chosen])
-    return line, marked, {"track": {"number": chosen + 1, "name": names[chosen], "chosen_by": reason}}
+    line = melodic_line(_with_moved_notes(tracks[chosen], marked))
+    return (
+        line,
+        marked,
+        {"track": {"number": chosen + 1, "name": names[chosen], "chosen_by": reason}},
+    )
 
 
-def _retimed(track: Track, retime: Any) -> Track:
-    onset = retime(track.onset)
-    return track._replace(onset=onset, duration=retime(track.onset + track.duration) - onset)
+def _with_moved_notes(track: Track, theme_tracks: list[Track]) -> Track:
+    """A theme's notes may have been moved out of the melody's track, not copied."""
+    for marked in theme_tracks:
+        own, other = (np.rint(t.onset * 96) * 128 + t.pitch for t in (track, marked))
+        new = ~np.isin(other, own)
+        track = joined([track, Track(*marked[:3], *(column[new] for column in marked[3:]))])
+    return track
 
 
 def _nearest(onset: Floats, times: Any) -> list[int]:
@@ -113,5 +122,7 @@ def _themes(song: Song, line: Track, tracks: list[Track]) -> Themes | None:
     for rank, track in enumerate(tracks, 1):
         flags = np.zeros(len(line.onset), dtype=np.bool_)
         flags[_nearest(line.onset, track.onset)] = True
-        ranked.append(Theme(flag_spans(flags, _marked_notes(song, line, rf"{THEME_MARKER} {rank}\b"))))
+        ranked.append(
+            Theme(flag_spans(flags, _marked_notes(song, line, rf"{THEME_MARKER} {rank}\b")))
+        )
     return Themes(ranked) if ranked else None

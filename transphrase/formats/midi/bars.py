@@ -33,7 +33,9 @@ class Bars(NamedTuple):
     source: str
 
 
-def find_bars(notes: Track, lead: Track, written: Sequence[Meter], offset: float, end: float) -> Bars | None:
+def find_bars(
+    notes: Track, lead: Track, written: Sequence[Meter], offset: float, end: float
+) -> Bars | None:
     """`notes` are all pitched notes, `lead` is the melody, and beats lie at `offset` plus 0, 1, 2..."""
     own = _written_bars(written, end) if written and not offset else None
     if len(notes.onset) < LEAST_NOTES or end > _MOST_BEATS:
@@ -80,7 +82,9 @@ def beat_features(notes: Track, lead: Track, offset: float) -> tuple[Floats, str
     lead_beat = np.minimum(lead_time.astype(np.intp), count - 1)
     gaps = np.minimum(np.diff(lead.onset, prepend=-4, append=count + 4), 4)
     lead_on_beat = lead_time - lead_beat < 2 * _EARLY
-    cues = [np.bincount(beat, w, count) for w in (on_beat, on_beat * held, on_beat * bass, ~on_beat)]
+    cues = [
+        np.bincount(beat, w, count) for w in (on_beat, on_beat * held, on_beat * bass, ~on_beat)
+    ]
     cues += [
         np.bincount(lead_beat, weight, count)
         for weight in (lead_on_beat * gaps[1:], ~lead_on_beat * gaps[1:] ** 2, gaps[:-1] ** 2, None)
@@ -131,7 +135,9 @@ def _written_bars(written: Sequence[Meter], end: float) -> Bars | None:
     if sum(stop - start for (start, stop), meter in spans if meter.numerator == 1) > end / 2:
         return None
     check_notes(int(sum((stop - start) / meter.bar_quarters for (start, stop), meter in spans)))
-    downbeats = [np.arange(start, stop - 1e-6, meter.bar_quarters) for (start, stop), meter in spans]
+    downbeats = [
+        np.arange(start, stop - 1e-6, meter.bar_quarters) for (start, stop), meter in spans
+    ]
     changes = [new for old, new in pairwise(meters) if old[1:] != new[1:]]
     return Bars(np.concatenate(downbeats), [meters[0]._replace(time=0.0), *changes], "file")
 

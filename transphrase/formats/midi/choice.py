@@ -40,6 +40,7 @@ def melody_track(tracks: Sequence[Track], syllables: Sequence[float]) -> tuple[i
 def track_features(tracks: Sequence[Track]) -> Floats:
     """One row for each track: how single, singable, present and varied its top line is."""
     rows = []
+    first, last = min(t.onset[0] for t in tracks), max(t.onset[-1] for t in tracks)
     for track in tracks:
         starts = _chord_starts(track).nonzero()[0]
         top, onset = np.maximum.reduceat(track.pitch, starts), track.onset[starts]
@@ -62,6 +63,11 @@ def track_features(tracks: Sequence[Track]) -> Floats:
                 np.count_nonzero(gaps > 1.2) / len(starts),
                 np.count_nonzero(gaps < 0.2) / len(starts),
                 np.count_nonzero(gaps > 12) ** 0.5,
+                min(onset[0] - first, 32) ** 0.5,
+                min(last - onset[-1], 32) ** 0.5,
+                np.count_nonzero((gaps > 1.2) & (gaps < 6)) ** 0.5,
+                min(steps[0], 0.2),
+                np.log(top.max() - top.min() + 1),
             )
         )
     return np.array(rows)

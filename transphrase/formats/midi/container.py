@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,6 +29,10 @@ class Track(NamedTuple):
     onset: Floats
     duration: Floats
     pitch: Ints
+
+    def retimed(self, retime: Callable[[Floats], Floats]) -> "Track":
+        onset = retime(self.onset)
+        return self._replace(onset=onset, duration=retime(self.onset + self.duration) - onset)
 
 
 @dataclass
@@ -111,7 +115,9 @@ def load(data: bytes) -> Song:
 
 
 def joined(tracks: Sequence[Track]) -> Track:
-    onset, duration, pitch = (np.concatenate(column) for column in zip(*(t[3:] for t in tracks), strict=True))
+    onset, duration, pitch = (
+        np.concatenate(column) for column in zip(*(t[3:] for t in tracks), strict=True)
+    )
     order = onset.argsort(kind="stable")
     return Track(*tracks[0][:3], onset[order], duration[order], pitch[order])
 

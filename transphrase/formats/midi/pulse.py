@@ -78,7 +78,11 @@ def _played_pulse(notes: Track, clock: tuple[Floats, Floats]) -> Pulse | None:
     def grouping(size: int) -> tuple[float, int, int]:
         mass = np.bincount(count % size, accent, size) / accent.sum()
         contrast = mass.max() - 1 / size if size > 1 else 0.1
-        return (contrast + 0.1) * np.exp(-(np.log2(size / rate / _USUAL_BEAT_SECONDS) ** 2) / 0.6), size, int(mass.argmax())
+        return (
+            (contrast + 0.1) * np.exp(-(np.log2(size / rate / _USUAL_BEAT_SECONDS) ** 2) / 0.6),
+            size,
+            int(mass.argmax()),
+        )
 
     _, size, first = max(map(grouping, (1, 2, 3, 4, 6)))
     lead = size * np.ceil(seconds[0] * rate / size + 1) - first

@@ -31,7 +31,9 @@ def written_onsets(onset: Floats) -> Floats:
     place = (fit * (shares / _PLACES_OF_KIND)[_KINDS]).argmax(axis=1)
     moved = beat + _PLACES[place]
     moved = np.where(abs(moved - onset) <= max(4 * spread, _EXACT), moved, onset)
-    while (clash := np.flatnonzero(moved[1:] <= moved[:-1])).size and (moved != onset)[[*clash, *clash + 1]].any():
+    while (clash := np.flatnonzero(moved[1:] <= moved[:-1])).size and (moved != onset)[
+        [*clash, *clash + 1]
+    ].any():
         is_first_further = abs(moved - onset)[clash] >= abs(moved - onset)[clash + 1]
         loser = np.where(is_first_further, clash, clash + 1)
         moved[loser] = onset[loser]
@@ -46,7 +48,9 @@ def written_durations(onset: Floats, played: Floats) -> Floats:
     """
     room = np.append(onset[1:] - onset[:-1], np.inf)
     snapped = np.rint(played * 48) / 48
-    is_exact = (abs(snapped - played) < _EXACT) & ((snapped * 24 % 2 == 0) | (snapped * 16 % 1 == 0))
+    is_exact = (abs(snapped - played) < _EXACT) & (
+        (snapped * 24 % 2 == 0) | (snapped * 16 % 1 == 0)
+    )
     is_joined = abs(played - room) < _EXACT
     shares = np.sort(np.minimum(played / room, 1)[:-1])
     if (is_exact | is_joined).mean() > 0.9 and (len(onset) < 8 or is_joined.mean() > 0.25):
@@ -54,7 +58,9 @@ def written_durations(onset: Floats, played: Floats) -> Floats:
     usual, high = (shares[len(shares) * k // 4] for k in (2, 3)) if len(shares) else (1.0, 1.0)
     least = max(min(usual - 2.2 * (high - usual), 0.88 * usual), 0.5 * usual)
     gap = room - played
-    is_rest = ((played < least * room) & (gap > 0.2)) | ((gap > LONG_SILENCE) & (played < min(0.9 * usual, 0.6) * room))
+    is_rest = ((played < least * room) & (gap > 0.2)) | (
+        (gap > LONG_SILENCE) & (played < min(0.9 * usual, 0.6) * room)
+    )
     meant = played / max(usual, 0.4)
     step = np.where(meant > 1.75, 0.5, 0.25)
     rounded = np.maximum(np.rint(meant / step), 1) * step
