@@ -9,7 +9,7 @@ import random
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,15 @@ from transphrase.records import json_line
 FOLDER = BUILD / "models"
 REPEATS = {"china": 2, "meertens": 2, "chorales": 5}
 TEACHERS = tuple(f"teacher-{seed}" for seed in range(1, 7))
+SPECIALISTS = {
+    "europe": ("european", 8),
+    "china": ("chinese", 8),
+    "meertens": ("dutch", 10),
+    "chorales": ("chorale", 8),
+    "jazz": ("jazz", 14),
+    "makam": ("makam", 12),
+}
+"""By corpus, its style and the epochs for a teacher that knows that style alone."""
 Data = Callable[[Corpora], tuple[Sequence[Melody], Sequence[Melody] | None]]
 
 
@@ -45,7 +54,9 @@ def europe(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
     return validation_split(corpora.part("europe", "train"))
 
 
-def all_styles(corpora: Corpora, without: str = "") -> tuple[list[Melody], list[Melody]]:
+def styles(
+    corpora: Corpora, names: Iterable[str] = PHRASE_CORPORA
+) -> tuple[list[Melody], list[Melody]]:
     """Small corpora are seen more often, and a third of the validation fold is enough to keep back.
 
     Corpora share hymn and folk tunes, so a melody that opens or closes as another corpus's test
@@ -59,7 +70,7 @@ def all_styles(corpora: Corpora, without: str = "") -> tuple[list[Melody], list[
     }
     training: list[Melody] = []
     validation: list[Melody] = []
-    for name in [name for name in PHRASE_CORPORA if name != without]:
+    for name in names:
         for melody in corpora.part(name, "train"):
             meta = melody.meta
             if meta["fold"] == VALIDATION_FOLD and zlib.crc32(meta["family"].encode()) % 3 == 0:
@@ -123,14 +134,28 @@ JOBS |= {
         "theme-encoder-no-pitch": {"pitch_shift": False},
     }.items()
 }
-JOBS |= {name: Job(all_styles, Recipe(seed=seed)) for seed, name in enumerate(TEACHERS, 1)}
+JOBS |= {name: Job(styles, Recipe(seed=seed)) for seed, name in enumerate(TEACHERS, 1)}
+JOBS |= {
+    f"only-{name}": Job(
+        partial(styles, names=[name]),
+        Recipe(settings={"only_style": style, "width": 64}, epochs=epochs),
+    )
+    for name, (style, epochs) in SPECIALISTS.items()
+}
 JOBS["cadence"] = Job(
-    all_styles,
-    Recipe(teachers=tuple(map(path_of, TEACHERS)), epochs=50, settings={"dropout": 0.05}),
+    styles,
+    Recipe(
+        teachers=tuple(map(path_of, (*TEACHERS, *(f"only-{name}" for name in SPECIALISTS)))),
+        epochs=50,
+        settings={"dropout": 0.05},
+    ),
     is_bundled=True,
 )
 JOBS |= {
-    f"without-{name or 'nothing'}": Job(partial(all_styles, without=name), Recipe(epochs=5))
+    f"without-{name or 'nothing'}": Job(
+        partial(styles, names=[other for other in PHRASE_CORPORA if other != name]),
+        Recipe(epochs=5),
+    )
     for name in ("", *PHRASE_CORPORA)
 }
 JOBS["makam-tuned"] = Job(fifty_makams, Recipe(start=path_of("without-makam")))

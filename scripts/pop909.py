@@ -43,7 +43,7 @@ def written_downbeats(pitch: Ints, onset: Floats, written: Melody) -> Floats:
 
 
 def from_midi(corpora: Corpora, split: Split) -> list[Melody]:
-    """The melodies as read from the raw MIDI files, with the structure labels' themes moved over."""
+    """The melodies as read from the MIDI files, with the structure labels' themes moved over."""
     raw = {melody.id: melody for melody in corpora.part("pop909", split)}
     moved = []
     for written in corpora.part("pop909-structure", split):

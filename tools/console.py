@@ -18,7 +18,7 @@ def say(command: str, message: object) -> None:
 
 @contextmanager
 def progress(command: str, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """A function to call with the count of melodies so far. It draws only for long work on a terminal."""
+    """Give a function to call with the count so far. It draws for long work on a terminal."""
     start, bar = time.monotonic(), None
     with ExitStack() as stack:
 

@@ -123,7 +123,7 @@ def pipe(
     sources = _sources(inputs, reading, (batch.out, batch.rejects))
     with ExitStack() as stack:
         out = stack.enter_context(output(batch.out))
-        rejects = batch.rejects and stack.enter_context(whole_file(batch.rejects))
+        rejects = stack.enter_context(whole_file(batch.rejects)) if batch.rejects else None
         journal = None
         if batch.out and batch.resume:
             from transphrase.stream.journal import open_journal

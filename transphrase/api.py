@@ -116,7 +116,7 @@ def train(
 
 
 def export(melodies: Iterable[Melody], to: str, out: PathLike, **options: Any) -> list[Path]:
-    """Write files into the folder `out`, and give their paths. `options` are `per` and `melody_only`."""
+    """Write files into `out` and give their paths. `options` are `per` and `melody_only`."""
     from transphrase.writers import Folder, WriteOptions, exporter
 
     step, folder = exporter(to, WriteOptions(**options)), Folder(Path(out))

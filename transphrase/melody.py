@@ -95,10 +95,8 @@ class Melody:
 
     def section(self, start: int, stop: int) -> "Melody":
         """The notes from `start` to `stop`, at their own times and without labels."""
-        pitch, onset, duration = (
-            notes[start:stop] for notes in (self.pitch, self.onset, self.duration)
-        )
-        return Melody(self.id, pitch, onset, duration, self.bars, self.meters, self.meta)
+        notes = self.pitch[start:stop], self.onset[start:stop], self.duration[start:stop]
+        return Melody(self.id, *notes, self.bars, self.meters, self.meta)
 
     @property
     def title(self) -> str:

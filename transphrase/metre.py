@@ -50,8 +50,9 @@ def seconds_at(melody: Melody, quarters: Floats) -> Floats:
     try:
         times, seconds = np.array(melody.meta["seconds"], dtype=np.float64).T
         pace = (seconds[-1] - seconds[-2]) / (times[-1] - times[-2])
-        beyond: Floats = pace * (quarters - quarters.clip(times[0], times[-1]))
-        return np.interp(quarters, times, seconds) + beyond
+        beyond = pace * (quarters - quarters.clip(times[0], times[-1]))
+        mapped: Floats = np.interp(quarters, times, seconds) + beyond
+        return mapped
     except (KeyError, ValueError, TypeError, IndexError):
         return quarters * 60 / tempo(melody)
 

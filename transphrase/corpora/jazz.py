@@ -1,6 +1,6 @@
 """Improvised solos from the Weimar Jazz Database.
 
-Onsets are the transcribed metrical places; a length is the played share of the gap to the next note.
+Onsets are the transcribed metrical places; a length is the played share of the following gap.
 """
 
 import csv

@@ -38,6 +38,6 @@ def load(folder: Path) -> Iterator[Melody]:
 
 
 def _times(onset: Ints, offset: Ints) -> tuple[Floats, Floats]:
-    """Onsets and durations in beats. Each length was cut to thousandths before they were added up."""
+    """Onsets and durations in beats. The source cut each length to thousandths, then added up."""
     gaps, lengths = (np.rint(cut * 0.144) for cut in (np.diff(onset, prepend=0), offset - onset))
     return gaps.cumsum() / 144, lengths / 144

@@ -57,7 +57,7 @@ def score(
         columns[by] = {
             name: np.array([row[name] for row in means], float) for name in _TESTED[layer]
         }
-        summary = {"by": by, "melodies": len(rows)} | _summary(means, layer)
+        summary: Row = {"by": by, "melodies": len(rows)} | _summary(means, layer)
         summary |= {f"{name}_interval": mean_interval(v, seed) for name, v in columns[by].items()}
         if any(len(own) > 1 for own in rows.values()):
             names = dict.fromkeys(name for own in rows.values() for name in own)

@@ -26,7 +26,8 @@ def beat_starts(melody: Melody) -> Bools:
         beats = places.bar * 1e6 + np.floor(places.position + _EARLY)
     else:
         beats = np.floor(melody.onset + _EARLY)
-    return np.diff(beats, prepend=np.inf) != 0
+    starts: Bools = np.diff(beats, prepend=np.inf) != 0
+    return starts
 
 
 def marked_beats(starts: Bools, themes: Sequence[Theme]) -> Bools:

@@ -191,7 +191,7 @@ def _place_bars(part: Part, meters: Meters) -> bool:
     end = round(part.end)
     written = sorted({0, end, *map(round, part.barlines)})
     breaks = sorted(set(map(round, part.marks["lines"])), reverse=True)
-    barlines, fits = [], True
+    barlines, fits = list[int](), True
     for start, stop in pairwise(written):
         inside = []
         while breaks and breaks[-1] < stop:
@@ -201,7 +201,7 @@ def _place_bars(part: Part, meters: Meters) -> bool:
             fits &= chosen is not None
             barlines += chosen or ()
         barlines.append(stop)
-    part.barlines = barlines
+    part.barlines = [*barlines]
     listed = [(float(a), meters[b - a]) for a, b in pairwise([0, *barlines]) if b - a in meters]
     first = listed[0][1] if listed else next(iter(meters.values()))
     part.meters = [(0, first), *(change for was, change in pairwise(listed) if was[1] != change[1])]
@@ -209,7 +209,7 @@ def _place_bars(part: Part, meters: Meters) -> bool:
 
 
 def _fitting(places: Sequence[int], meters: Meters, opens: bool, closes: bool) -> list[int] | None:
-    """The fewest inner places to cut at, so that each piece is a listed bar, a pickup or a close."""
+    """The fewest inner places to cut at so that each piece is a listed bar, pickup or close."""
     longest = max(meters)
     cuts: dict[int, list[int]] = {places[0]: []}
     for place in places[1:]:

@@ -126,7 +126,7 @@ def _is_header(names: set[str]) -> bool:
 
 
 def _span(melody: Melody, row: Row) -> Span:
-    """By note numbers where the row has them. By times, the notes that start from one up to the other."""
+    """By note numbers, or else the notes that start from one time up to the other."""
     if "last" in row:
         first, last = (
             spreadsheet.number(row.get(name, "0"), f"{name} note") for name in ("first", "last")

@@ -203,9 +203,10 @@ class _Instrument:
                 signs.append(Sign(time, "start"))
             elif sign.get("direction") == "backward":
                 signs.append(Sign(self.reached, "stop", (int(number(sign.get("times"), sign, 2)),)))
-            elif sign.get("type") == "start":
-                if passes := tuple(map(int, re.findall(r"\d{1,2}", sign.get("number", "")))):
-                    signs.append(Sign(start, "ending", passes))
+            elif sign.get("type") == "start" and (
+                passes := re.findall(r"\d{1,2}", sign.get("number", ""))
+            ):
+                signs.append(Sign(start, "ending", tuple(map(int, passes))))
 
     def _sound(self, element: Element, start: float) -> None:
         for sound in element.iter("sound"):

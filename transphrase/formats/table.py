@@ -118,7 +118,7 @@ def _cuts(rows: list[Row]) -> list[bool] | None:
     flags = [spreadsheet.flag(cell) for cell in cells]
     if column == "phrase":
         # Flags, unless the cells number or name the phrases, which then come in unbroken runs.
-        names = list(accumulate(cells, lambda before, cell: cell or before))
+        names: list[str] = list(accumulate(cells, lambda before, cell: cell or before))
         changes = [a != b for a, b in pairwise(names)]
         is_runs = all(cells) and sum(changes) <= 1 and flags[-2:] != [False, True]
         if None in flags or is_runs:

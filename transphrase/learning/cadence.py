@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from transphrase.errors import choose
 from transphrase.learning.conditions import roughened
 from transphrase.learning.layers import (
     BiLstm,
@@ -26,7 +27,7 @@ from transphrase.learning.segmenter import (
     per_note,
     places_in_phrase,
 )
-from transphrase.learning.task import Batch, Schedule
+from transphrase.learning.task import Batch, Schedule, Task
 from transphrase.melody import Melody, end_flags
 from transphrase.models import Arrays
 from transphrase.phrases import cadence, features
@@ -37,6 +38,8 @@ HEADS, HEAD_SIZE = 2, 16
 PLACES, COUNTING_WEIGHT = 16, 0.1
 STYLE_SHOWN = 0.25
 """The share of examples that are told their style; the rest have to infer it."""
+RESTYLED = 0.1
+"""The share of batches that are phrased as another style would have them."""
 TEACHERS_AT_ONCE, TEACHERS_SHARE = 2, 0.75
 _CORPUS_STYLES = {
     "meertens": "dutch",
@@ -120,7 +123,12 @@ class Cadence(nn.Module):
 
 
 class CadenceTask(SegmenterTask):
-    defaults: ClassVar[dict[str, Any]] = {"width": 80, "dropout": 0.1, "sharpness": 1.0}
+    defaults: ClassVar[dict[str, Any]] = {
+        "width": 80,
+        "dropout": 0.1,
+        "sharpness": 1.0,
+        "only_style": "",
+    }
     schedule = Schedule(epochs=18, rate=5e-3, patience=50, weight_decay=0.2)
     inputs = ("tokens", "pairs", "real")
     window_notes = cadence.WINDOW_NOTES
@@ -128,6 +136,8 @@ class CadenceTask(SegmenterTask):
     network: Cadence
 
     def build(self) -> nn.Module:
+        if self.config["only_style"]:
+            choose(dict.fromkeys(STYLES), self.config["only_style"], "style")
         return Cadence(self.config["width"], self.config["dropout"])
 
     def varied(self, melodies: Sequence[Melody], rng: random.Random) -> Sequence[Melody]:
@@ -144,8 +154,11 @@ class CadenceTask(SegmenterTask):
         return features.inputs(notes, np.array(styles))
 
     def loss(self, batch: Batch, epoch: int) -> Tensor:
-        """Beside the boundaries, it learns to count each note's way from and to its phrase's ends."""
+        """Beside the boundaries, it learns each note's distance from its phrase's two ends."""
         real, is_end = batch["real"], batch["is_end"]
+        specialists = [teacher for teacher in self.teachers if teacher.config["only_style"]]
+        if specialists and torch.rand(()) < RESTYLED:
+            return self._restyled_loss(batch, specialists[int(torch.randint(len(specialists), ()))])
         states = self.network.states(batch["tokens"], batch["pairs"], real)
         odds = self.network.emit(states)[:, :, 0].float()
         losses = functional.binary_cross_entropy_with_logits(
@@ -158,17 +171,28 @@ class CadenceTask(SegmenterTask):
         counting = functional.cross_entropy(guesses, counts.view(-1), reduction="none")
         return per_note(losses + COUNTING_WEIGHT * counting.view_as(counts).mean(2), real)
 
+    def _restyled_loss(self, batch: Batch, specialist: Task) -> Tensor:
+        """Learn what a teacher that knows one style alone makes of any melody, when told that style.
+
+        The labels cannot teach this: each melody shows its own style, so the style given beside it
+        would be ignored.
+        """
+        tokens = batch["tokens"].clone()
+        row = features.VOCABULARY.firsts[0] + STYLES.index(specialist.config["only_style"])
+        tokens[:, :, 0] = batch["real"] * int(row)
+        batch = batch | {"tokens": tokens}
+        losses = functional.binary_cross_entropy_with_logits(
+            self.forward(batch)[:, :, 0], _opinion([specialist], batch), reduction="none"
+        )
+        return per_note(losses, batch["real"])
+
     def _target(self, batch: Batch) -> Tensor:
         """The labels, mixed with the opinion of a few teachers drawn anew for each batch."""
         target = batch["is_end"].float()
-        if not self.teachers:
+        if not (teachers := [t for t in self.teachers if not t.config["only_style"]]):
             return target
-        drawn = [
-            self.teachers[index] for index in torch.randperm(len(self.teachers))[:TEACHERS_AT_ONCE]
-        ]
-        with torch.no_grad():
-            odds = [teacher.forward(batch) * teacher.config["sharpness"] for teacher in drawn]
-        return target.lerp(torch.cat(odds, 2).sigmoid().mean(2), TEACHERS_SHARE)
+        drawn = [teachers[index] for index in torch.randperm(len(teachers))[:TEACHERS_AT_ONCE]]
+        return target.lerp(_opinion(drawn, batch), TEACHERS_SHARE)
 
     def validate(self, melodies: Sequence[Melody]) -> dict[str, float]:
         """The best epoch is the likeliest after calibration: F1 is too noisy to choose by."""
@@ -180,6 +204,12 @@ class CadenceTask(SegmenterTask):
     def finish(self, training: Sequence[Melody], validation: Sequence[Melody]) -> None:
         factor = _calibration(validation, self.boundaries(validation))[1]
         self.config["sharpness"] = round(self.config["sharpness"] * factor, 3)
+
+
+def _opinion(teachers: Sequence[Task], batch: Batch) -> Tensor:
+    with torch.no_grad():
+        odds = [teacher.forward(batch) * teacher.config["sharpness"] for teacher in teachers]
+    return torch.cat(odds, 2).sigmoid().mean(2)
 
 
 def _calibration(melodies: Sequence[Melody], found: Sequence[Boundaries]) -> tuple[float, float]:

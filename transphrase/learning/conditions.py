@@ -64,7 +64,9 @@ def tidied(melody: Melody, rng: random.Random) -> Melody:
 def medley(melodies: Sequence[Melody]) -> Melody:
     """One melody after another, each from a new bar where there are bars."""
     first = melodies[0]
-    shifts, end, bars, meters, ends, notes = [], 0.0, [], [], [], 0
+    shifts, ends, end, notes = [], [], 0.0, 0
+    bars: list[float] = []
+    meters: list[Meter] = []
     barred = all(m.meters and m.bars is not None and len(m.bars) for m in melodies)
     for melody in melodies:
         assert melody.phrases

@@ -75,7 +75,7 @@ def key_mask(real: Tensor) -> Tensor:
 
 
 def feature_surprise(scores: Tensor, tokens: Tensor, sizes: list[int]) -> Tensor:
-    """Minus the log-probability of each token, where `scores` lists each feature's values in turn."""
+    """Minus each token's log-probability, where `scores` lists each feature's values in turn."""
     totals = torch.stack([part.logsumexp(2) for part in scores.split(sizes, 2)], 2)
     return totals - scores.gather(2, (tokens.long() - 1).clamp(min=0))
 

@@ -44,14 +44,11 @@ def fit(
     A checkpoint written under the same `run_key` is carried on from.
     """
     parameters = list(task.network.parameters())
-    optimizer = torch.optim.AdamW(
-        [
-            {"params": [p for p in parameters if p.ndim > 1]},
-            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0},
-        ],
-        weight_decay=schedule.weight_decay,
-        fused=True,
-    )
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in parameters if p.ndim > 1]},
+        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0},
+    ]
+    optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
     progress, best = _restore(checkpoint, run_key, task, optimizer)
     while progress.epoch < schedule.epochs and not _stalled(progress, schedule):
         started = time.perf_counter()
@@ -116,7 +113,7 @@ def _has_bfloat16(device: torch.device) -> bool:
     """Whether the processor multiplies 16-bit floats itself, which is several times as fast."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _store(

@@ -28,10 +28,10 @@ class TaggerTask(SegmenterTask):
 
     def encode(self, notes: Notes, sources: Sequence[Melody], rng: random.Random) -> Arrays:
         draws = numpy_rng(rng)
-        kind = draws.random(notes.count.shape) / ODD_METER_SHARE
+        kind = draws.random(notes.size.shape) / ODD_METER_SHARE
         return tagger.inputs(
             notes._replace(
-                pitch=notes.pitch + draws.integers(-12, 13, notes.count.shape),
+                pitch=notes.pitch + draws.integers(-12, 13, notes.size.shape),
                 bar_length=notes.bar_length * (kind > 1),
                 numerator=np.where(kind < 2, 13, notes.numerator),
             )

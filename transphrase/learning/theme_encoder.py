@@ -118,8 +118,8 @@ class ThemeEncoderTask(Task):
 
             def total_kappa(eps: float) -> float:
                 rows = (
-                    theme_row(melody, melody.themes.ranked[:1], cl.clusters(*embedded, eps)[:1])
-                    for melody, *embedded in songs
+                    theme_row(melody, melody.themes.ranked[:1], cl.clusters(own, vectors, eps)[:1])
+                    for melody, own, vectors in songs
                     if melody.themes
                 )
                 return sum(row["kappa"] or 0 for row in rows)

@@ -66,7 +66,7 @@ def inputs(notes: Notes, style: Column | float) -> Arrays:
     pulse = np.maximum(masked_median(notes.inter_onset, notes), 1e-3)
     bar_length = np.where(notes.bar_length > 0, notes.bar_length, _UNKNOWN)
     in_bars = notes.bar + notes.position / bar_length
-    is_last = np.arange(notes.real.shape[1]) >= notes.count - 1
+    is_last = np.arange(notes.real.shape[1]) >= notes.size - 1
     next_in_bars = np.where(is_last, in_bars + notes.inter_onset / bar_length, following(in_bars))
     opens, closes = (np.where(outside, _UNKNOWN, 0) for outside in (notes.before, notes.after))
     values = _pitch(notes, opens, closes) | _rhythm(notes, pulse, opens, closes)
@@ -127,8 +127,8 @@ def _rhythm(notes: Notes, pulse: Column, opens: Column, closes: Column) -> dict[
         "long_pulse_place": _cyclic(elapsed / pulse + 0.01, 16),
         "way_through": np.rint(24 * elapsed / elapsed[:, -1:] + 0.01 + opens + closes),
         "notes_before": index + notes.before,
-        "notes_after": notes.count + notes.after - 1 - index,
-        "size": log_bin(notes.count + notes.before + notes.after, 2),
+        "notes_after": notes.size + notes.after - 1 - index,
+        "size": log_bin(notes.size + notes.before + notes.after, 2),
     }
 
 
@@ -150,7 +150,7 @@ def _repetition(
         "starts": after.max(axis=0),
         "ends": behind.max(axis=0),
         "like_opening": opening + opens,
-        "like_ending": behind[:, notes.count[:, 0] - 1, windows] + closes,
+        "like_ending": behind[:, notes.size[:, 0] - 1, windows] + closes,
         "starts_fresh": (np.maximum(after, behind) - behind).max(axis=0),
         "ends_fresh": (np.maximum(after, behind) - after).max(axis=0),
     }

@@ -40,7 +40,7 @@ def _beat_strength(in_bar: Floats, numerator: Floats) -> Floats:
     second = np.where(np.isin(numerator, (6, 9)), 3, 2)
     strength = np.full(in_bar.shape, 1 / 32)
     for level, parts in enumerate(
-        (1, first, first * second, 2 * first * second, 4 * first * second)
+        (np.ones_like(first), first, first * second, 2 * first * second, 4 * first * second)
     ):
         on_level = abs(in_bar * parts - np.rint(in_bar * parts)) < 0.02
         strength = np.maximum(strength, on_level / 2**level)

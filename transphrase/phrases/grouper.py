@@ -35,7 +35,7 @@ def divide(notes: Notes, period: Floats) -> Bools:
     phase = np.where(barred, notes.position, notes.onset) / period
     closing_phase = (phase + notes.duration / period)[:, -1:]
     rows, size = np.arange(len(phase)), phase.shape[1]
-    count = notes.count[:, 0]
+    count = notes.size[:, 0]
     mean_so_far = notes.inter_onset.cumsum(axis=1) / np.arange(1, size + 1)
     silence = np.maximum(notes.inter_onset - notes.duration, 0)
     # From here on, entry i is the place just before note i.

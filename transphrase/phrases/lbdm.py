@@ -28,8 +28,8 @@ def strengths(notes: Notes) -> Floats:
     total = np.zeros(notes.real.shape)
     for weight, value in zip(WEIGHTS, series, strict=True):
         later = following(value)
-        change = abs(later - value) / (later + value + 1e-6) * (index < notes.count - 2)
-        strength = value * (preceding(change) + change) * ((index > 0) & (index < notes.count - 1))
+        change = abs(later - value) / (later + value + 1e-6) * (index < notes.size - 2)
+        strength = value * (preceding(change) + change) * ((index > 0) & (index < notes.size - 1))
         highest = strength.max(axis=1, keepdims=True)
         total += weight * strength / np.where(highest > 0.1, highest, 1)
     return total

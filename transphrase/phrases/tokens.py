@@ -48,7 +48,7 @@ def preceding(column: Column) -> Column:
 
 def masked_median(column: Column, notes: Notes) -> Column:
     ordered = np.sort(np.where(notes.real, column, np.inf), axis=1)
-    return np.take_along_axis(ordered, notes.count // 2, axis=1)
+    return np.take_along_axis(ordered, notes.size // 2, axis=1)
 
 
 def scale_degrees(notes: Notes) -> tuple[Column, Column]:
@@ -60,7 +60,7 @@ def scale_degrees(notes: Notes) -> tuple[Column, Column]:
     cells = classes + 12 * np.arange(len(classes))[:, None]
     counts = np.bincount(cells[notes.real], minlength=12 * len(classes)).reshape(-1, 12)
     tonic = (counts @ SCALE_FITS.T).argmax(axis=1)[:, None]
-    return (classes - tonic) % 12, counts.take(cells) / notes.count
+    return (classes - tonic) % 12, counts.take(cells) / notes.size
 
 
 class Vocabulary:

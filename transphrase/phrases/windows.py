@@ -42,7 +42,7 @@ class Notes(NamedTuple):
     """0 where the melody has no metre."""
     denominator: Floats
     real: Bools
-    count: Ints
+    size: Ints
     """With the two below, of shape (windows, 1): the notes in, before and after the window."""
     before: Ints
     after: Ints

@@ -25,7 +25,7 @@ class Journal:
     def answer(
         self, batch: list[Item], start: Callable[[list[Item]], Callable[[], list[Outcomes]]]
     ) -> Callable[[], list[Outcomes]]:
-        """Start work on the items that are not on file. Failures are never filed, so are retried."""
+        """Start work on the items that are not on file. A failure is never filed."""
         keys = [self._key(item) for item in batch]
         self._database.executemany(
             "INSERT OR IGNORE INTO seen VALUES (?)", [(key,) for key in keys]

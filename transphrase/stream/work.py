@@ -49,7 +49,9 @@ class Work:
         ]
 
     def _is_mine(self, piece: Melody | InputError) -> bool:
-        return self.shard.holds(piece.id or str(piece.source))
+        return self.shard.holds(
+            piece.id if isinstance(piece, Melody) else piece.id or str(piece.source)
+        )
 
     def _pieces(self, item: Item) -> Iterator[Melody | InputError]:
         try:

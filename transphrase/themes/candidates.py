@@ -1,4 +1,4 @@
-"""Runs of phrases that come again, with their occurrences and the evidence for their being a theme."""
+"""Runs of phrases that come again, with their occurrences."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -43,7 +43,14 @@ def survey(matcher: Matcher, ends: Sequence[int], least_similarity: float) -> Su
     found, phrases = [], []
     for start, stop, is_phrase, is_candidate in _blocks(melody, ends, matcher.pulse):
         matches = matcher.matches(start, stop)
-        phrases.append(Matches(*(part[is_phrase] for part in matches[:3]), matches.transposed))
+        phrases.append(
+            Matches(
+                matches.similarity[is_phrase],
+                matches.start[is_phrase],
+                matches.stop[is_phrase],
+                matches.transposed,
+            )
+        )
         notes = (stop - start)[:, None]
         # Among many notes, a short match is more likely to be chance, above all a transposed one.
         evidence = (matches.similarity - _BY_CHANCE) * notes - 1.5 * matches.transposed

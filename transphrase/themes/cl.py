@@ -29,7 +29,7 @@ def fragments(melody: Melody) -> list[Span]:
 
 def inputs(notes: Notes) -> Arrays:
     """The rest after a fragment's last note lies outside the fragment, and is not shown."""
-    inner = np.arange(notes.real.shape[1]) < notes.count - 1
+    inner = np.arange(notes.real.shape[1]) < notes.size - 1
     values = {
         "pitch": notes.pitch,
         "duration": log_bin(notes.duration, 5),

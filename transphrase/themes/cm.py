@@ -18,7 +18,7 @@ def finder(wishes: Wishes, model: None) -> Finder:
 
 
 def _themes(melody: Melody, top: int) -> list[Theme]:
-    """Longest first, then most frequent, then earliest. Later patterns keep off the earlier ones."""
+    """Longest first, then most frequent, then earliest. No two themes share a note."""
     classes = _classes(scale_steps(melody.pitch, major_tonic(melody)) + 7)
     taken = np.zeros(len(melody), dtype=np.bool_)
     themes: list[Theme] = []

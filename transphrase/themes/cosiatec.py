@@ -9,15 +9,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from transphrase.errors import InputError
-from transphrase.melody import Ints, Melody, Theme, without_overlaps
+from transphrase.melody import Bools, Floats, Ints, Melody, Theme, without_overlaps
 from transphrase.themes.method import Finder, Wishes
 
 MAX_NOTES = 6000
 """Memory grows with the square of the length."""
 SMALLEST_THEME = 4
 """Any two neighbouring notes are perfectly compact, so a theme needs more."""
+Places = NDArray[np.int16]
 _TICKS = 96
 _FIRST_CHUNK, _MOST_TRIALS = 64, 2**20
 
@@ -71,7 +73,9 @@ def cover(melody: Melody) -> Iterator[Tec]:
 class _Round:
     """The patterns of the points that are left: for each repeated vector, its origins."""
 
-    def __init__(self, points: Ints, left: Ints, origin: Ints, target: Ints, vector: Ints) -> None:
+    def __init__(
+        self, points: Ints, left: Bools, origin: Places, target: Places, vector: Ints
+    ) -> None:
         self.points, self.left, self.origin = points, left, origin.astype(np.intp)
         self.first = np.flatnonzero(np.diff(vector, prepend=0))
         self.size = np.diff(self.first, append=len(vector))
@@ -87,9 +91,9 @@ class _Round:
 
     def best(self) -> tuple[Ints, float]:
         """Patterns are tried in the order of the ratio they could reach, until none could win."""
-        bounds = self._ratio_bound(self.size, self.most)
+        bounds: Floats = self.size * self.most / (self.size + self.most - 1)
         waiting, chunk = np.argsort(-bounds), _FIRST_CHUNK
-        ratio, finalists = 0.0, {}
+        ratio, finalists = 0.0, dict[bytes, Ints]()
         while len(waiting) and bounds[waiting[0]] >= ratio:
             trials = (self.size[waiting[:chunk]] * self.most[waiting[:chunk]]).cumsum()
             count = max(int(trials.searchsorted(_MOST_TRIALS)), 1)
@@ -101,10 +105,6 @@ class _Round:
                     finalists[occurrences[0].tobytes()] = occurrences
         winner = max(finalists.values(), key=self._tie_break)
         return winner, self._compactness(winner)
-
-    @staticmethod
-    def _ratio_bound(size: Ints, occurrences: Ints) -> Ints:
-        return size * occurrences / (size + occurrences - 1)
 
     def _classes(self, patterns: Ints, least_ratio: float) -> Iterator[tuple[float, Ints]]:
         """The best of these patterns' classes, if any reaches `least_ratio`."""

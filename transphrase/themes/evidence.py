@@ -1,6 +1,9 @@
 """What speaks for a candidate's being the main theme, as the ranker's features."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from transphrase.melody import Floats, Ints
 from transphrase.themes.candidates import Candidates, bar_length
@@ -14,11 +17,11 @@ def features(matcher: Matcher, found: Candidates) -> Floats:
     real = stop > start
     count, size, bar = real.sum(axis=1), len(melody), bar_length(melody, pulse)
 
-    def mean(values: Floats) -> Floats:
+    def mean(values: NDArray[Any]) -> Floats:
         means: Floats = (values * real).sum(axis=1) / count
         return means
 
-    def inside(values: Floats, skip: int = 0) -> Floats:
+    def inside(values: NDArray[Any], skip: int = 0) -> Floats:
         """The sum over each occurrence's notes, less its first `skip`."""
         running = np.concatenate(([0], values.cumsum()))
         sums: Floats = running[stop] - running[np.minimum(start + skip, stop)]

@@ -1,4 +1,4 @@
-"""Refrain, the default theme finder: runs of phrases that come again, ranked by learned evidence."""
+"""Refrain, the default theme finder: repeated runs of phrases, ranked by learned evidence."""
 
 from collections.abc import Sequence
 from dataclasses import replace

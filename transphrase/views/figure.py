@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It remarks on a read-only home at import.
 
@@ -14,6 +15,8 @@ from matplotlib import font_manager  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
 
 from transphrase.text import printable  # noqa: E402
+
+__all__ = ["Figure", "caption", "saved", "style"]
 
 DOTS_PER_INCH = 150
 _WIDE_FONTS = (
@@ -38,7 +41,12 @@ def _families() -> list[str]:
 
 @contextmanager
 def style() -> Iterator[None]:
-    settings = {"text.parse_math": False, "text.usetex": False, "font.size": 8, "pdf.fonttype": 42}
+    settings: dict[Any, Any] = {
+        "text.parse_math": False,
+        "text.usetex": False,
+        "font.size": 8,
+        "pdf.fonttype": 42,
+    }
     settings |= {"svg.fonttype": "none", "svg.hashsalt": "transphrase", "font.family": _families()}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
@@ -46,7 +54,7 @@ def style() -> Iterator[None]:
 
 
 def caption(text: str, kind: str, most: int = 90) -> str:
-    """A character that no installed font has is spelt as its code, except in SVG, which keeps text."""
+    """A character that no installed font has is spelt as its code, except in SVG."""
     text = printable(text if len(text) <= most else f"{text[: most - 1]}…")
     if kind == "svg" or text.isascii():
         return text

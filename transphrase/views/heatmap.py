@@ -1,4 +1,4 @@
-"""TransPhrase's attention in a free head and in an intra-phrase head, with the boundaries marked."""
+"""TransPhrase's attention in a free and an intra-phrase head, with the boundaries marked."""
 
 from collections.abc import Mapping, Sequence
 

@@ -105,13 +105,17 @@ function drawRoll({ pitch, onset, offset, bars, lanes, elements }, phraseOf) {
 function drawNotation({ svg, lines, lanes, elements }, main, phraseOf) {
   $("notation").innerHTML = svg || "This melody is too long to engrave.";
   const themes = lanes.findLast((lane) => lane.kind === "themes"), themeOf = byNote(themes);
-  const drawn = [...$("notation").querySelectorAll("g.note")].map((element) => [element, element.querySelector(".notehead").getBBox()]);
-  for (const [element, head] of drawn) {
-    const note = lines[/L(\d+)/.exec(element.id)[1]];
+  const drawn = [...$("notation").querySelectorAll("g.note")].map((element) => {
+    const staff = [...element.closest(".staff").querySelectorAll(":scope > path")].at(-1).getBBox();
+    return { element, staff, x: element.querySelector(".notehead").getBBox().x };
+  });
+  for (const [index, { element, staff, x }] of drawn.entries()) {
+    const note = lines[/L(\d+)/.exec(element.id)[1]], next = drawn[index + 1];
     elements[note].push(element);
     if (themeOf[note]) {
-      const glow = shape(element, "circle", { cx: head.x + head.width / 2, cy: head.y + head.height / 2, r: 230, fill: `${themeOf[note].colour}77`, style: "stroke: none" });
-      element.prepend(glow);
+      const goesOn = next?.staff.y === staff.y && themeOf[lines[/L(\d+)/.exec(next.element.id)[1]]] === themeOf[note];
+      const band = { x, y: staff.y + 480, width: goesOn ? next.x - x + 10 : 260, height: 130, style: `stroke: none; fill: ${themeOf[note].colour}` };
+      playable(shape(element.closest(".staff"), "rect", { ...band, class: "stretch" }), themes, themeOf[note]);
     }
     if (phraseOf[note]) {
       element.style.fill = element.style.color = phraseOf[note].colour;

@@ -56,7 +56,7 @@ def file_stem(id: str) -> str:
 
 
 class Folder:
-    """Where exports go. A second record with the same id, such as another annotator's, is numbered."""
+    """Where exports go. A second record with one id, such as another annotator's, is numbered."""
 
     def __init__(self, path: Path, inputs: Iterable[Any] = ()) -> None:
         self._path, self._seen = path, Counter[str]()

@@ -63,13 +63,13 @@ def _notes(melody: Melody) -> Iterator[Row]:
 
 def _phrases(melody: Melody) -> Iterator[Row]:
     phrases = labelled_phrases(melody)
-    confidence = (melody.phrases and melody.phrases.confidence) or [None] * len(phrases)
+    confidence = melody.phrases.confidence if melody.phrases else None
     for index, row in enumerate(_span_rows(melody, [span for span, _ in phrases])):
         yield {
             "phrase": index + 1,
             **row,
             "label": phrases[index][1],
-            "confidence": confidence[index],
+            "confidence": confidence[index] if confidence else None,
         }
 
 

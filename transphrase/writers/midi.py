@@ -47,7 +47,7 @@ def _alone(melody: Melody, trim: bool = False) -> bytes:
     conductor = [(0.0, smf.tempo_event(tempo(melody))), *_signatures(melody, start)]
     tracks = [
         smf.track_bytes(melody.title, conductor),
-        smf.track_bytes("Melody", smf.note_events(*line[3:])),
+        smf.track_bytes("Melody", smf.note_events(line)),
         *_label_tracks(melody, line, smf.TICKS),
     ]
     return file_bytes(tracks, smf.TICKS)
@@ -96,8 +96,6 @@ def _label_tracks(melody: Melody, line: Track, ticks: int) -> list[bytes]:
         for index, ((start, stop), text) in enumerate(stretches):
             channel = _LABEL_CHANNELS[index % 2 if name == PHRASE_TRACK else 0]
             events.append((line.onset[start], smf.text_event("marker", text.strip())))
-            events += smf.note_events(
-                *(column[start:stop] for column in line[3:]), channel, velocity=1
-            )
+            events += smf.note_events(line.only(slice(start, stop)), channel, velocity=1)
         tracks.append(smf.track_bytes(name, events, ticks))
     return tracks

@@ -39,7 +39,7 @@ def write(melody: Melody, options: WriteOptions) -> Files:
 
 
 def _repeatable(xml: bytes) -> bytes:
-    """Without the date and the random ids that music21 adds, the same melody gives the same file."""
+    """Without music21's date and random ids, the same melody gives the same file."""
     xml = re.sub(rb"\s*<encoding-date>[^<]*</encoding-date>", b"", xml, count=1)
     return re.sub(rb'(<[\w-]+ id="[PI])[0-9a-f]{32}"', rb'\g<1>1"', xml)
 

@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,15 +64,9 @@ def text_event(kind: str, text: str) -> Any:
     return mido.MetaMessage(kind, **{field: printable(text)[:120].encode().decode("latin-1")})
 
 
-def note_events(
-    onset: Iterable[float],
-    duration: Iterable[float],
-    pitch: Iterable[int],
-    channel: int = 0,
-    velocity: int = 80,
-) -> list[Timed]:
+def note_events(notes: Track, channel: int = 0, velocity: int = 80) -> list[Timed]:
     events: list[Timed] = []
-    for start, length, number in zip(onset, duration, pitch, strict=True):
+    for start, length, number in zip(notes.onset, notes.duration, notes.pitch, strict=True):
         fields = {"note": int(number), "channel": channel, "skip_checks": True}
         events.append((start, mido.Message("note_on", velocity=velocity, **fields)))
         events.append((start + max(length, 1 / 96), mido.Message("note_off", **fields)))

@@ -29,14 +29,17 @@ def write(melody: Melody, options: WriteOptions) -> Files:
         smf.track_bytes("", [(0, smf.tempo_event(tempo(melody))), (0, smf.meter_event(4, 4))])
     ]
     for channel, (name, own) in enumerate(parts.items()):
-        notes = joined(own) if own else Track(*line[:3], *(column[:1] for column in line[3:]))
+        notes = joined(own) if own else line.only(slice(1))
         onset, length = (
             np.rint(4 * place(notes.onset)) / 4,
             np.maximum(np.rint(4 * notes.duration), 1) / 4,
         )
         tracks.append(
             smf.track_bytes(
-                name, smf.note_events(onset, length, notes.pitch, channel, 80 if own else 1)
+                name,
+                smf.note_events(
+                    notes._replace(onset=onset, duration=length), channel, 80 if own else 1
+                ),
             )
         )
     letters = [label.rstrip("'0123456789") or str(span) for span, label in phrases]
@@ -50,7 +53,7 @@ def write(melody: Melody, options: WriteOptions) -> Files:
         regions = zip(_on_barlines(melody, own_spans, place), pitches, strict=False)
         marks = [(start, stop - start, pitch) for (start, stop), pitch in regions if stop > start]
         events = smf.note_events(
-            *([mark[k] for mark in marks] for k in range(3)), len(tracks) - 1, 1
+            Track(name, 0, False, *np.reshape(marks, (-1, 3)).T), len(tracks) - 1, 1
         )
         tracks.append(smf.track_bytes(name, events))
     return {".mid": file_bytes(tracks, smf.TICKS)}
@@ -65,7 +68,8 @@ def _accompaniment(melody: Melody, options: WriteOptions) -> dict[str, list[Trac
         clock, seconds = source.song.clock(end), seconds_at(melody, knots)
 
         def own_time(times: Floats) -> Floats:
-            return np.interp(np.interp(times, *clock), seconds, knots)
+            moved: Floats = np.interp(np.interp(times, *clock), seconds, knots)
+            return moved
 
         for number, track in enumerate(source.song.tracks, 1):
             if not (
@@ -80,7 +84,7 @@ def _accompaniment(melody: Melody, options: WriteOptions) -> dict[str, list[Trac
 
 
 def _placer(melody: Melody, earliest: float) -> Placer:
-    """Downbeats go to multiples of four. In a piece in 4/4, an odd bar is filled up with silence."""
+    """Downbeats go to multiples of four. In 4/4, an odd bar is filled up with silence."""
     bars = melody.bars if melody.bars is not None and bar_places(melody) else melody.onset[:1]
     lengths = np.diff(bars)
     if len(lengths) and abs(np.median(lengths) - 4) < 0.01:
@@ -96,7 +100,7 @@ def _placer(melody: Melody, earliest: float) -> Placer:
 
 
 def _on_barlines(melody: Melody, spans: Sequence[Span], place: Placer) -> list[tuple[float, float]]:
-    """Regions of whole bars that do not overlap. A pickup stays outside, and a long last note inside."""
+    """Regions of whole bars that do not overlap. A pickup stays outside its region."""
     onset, regions, reached = place(melody.onset), [], 0.0
     for start, stop in spans:
         low = max(4 * np.ceil((onset[start] - 2) / 4), reached)

@@ -76,7 +76,7 @@ class Voice:
         self.meter: Signature = None
         self.carry = "pitch"
         """How far an accidental reaches in its bar: `pitch`, `octave` or `not`."""
-        self._key = (0,) * 8
+        self._key: tuple[int, ...] = (0,) * 8
         self._altered = list(self._key)
         self._in_octave: dict[int, int] = {}
         self._shifts: dict[str, int] = {}

@@ -95,7 +95,7 @@ def _with_moved_notes(track: Track, theme_tracks: list[Track]) -> Track:
     for marked in theme_tracks:
         own, other = (np.rint(t.onset * 96) * 128 + t.pitch for t in (track, marked))
         new = ~np.isin(other, own)
-        track = joined([track, Track(*marked[:3], *(column[new] for column in marked[3:]))])
+        track = joined([track, marked.only(new)])
     return track
 
 

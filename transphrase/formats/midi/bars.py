@@ -36,7 +36,7 @@ class Bars(NamedTuple):
 def find_bars(
     notes: Track, lead: Track, written: Sequence[Meter], offset: float, end: float
 ) -> Bars | None:
-    """`notes` are all pitched notes, `lead` is the melody, and beats lie at `offset` plus 0, 1, 2..."""
+    """`notes` are all pitched notes and `lead` the melody. Beats lie at `offset` plus 0, 1..."""
     own = _written_bars(written, end) if written and not offset else None
     if len(notes.onset) < LEAST_NOTES or end > _MOST_BEATS:
         return own
@@ -146,7 +146,7 @@ def _on_onsets(downbeats: Floats, notes: Track) -> bool:
     """For bars that are no whole number of beats: whether notes start on most of them."""
     inside = downbeats[(downbeats >= notes.onset[0]) & (downbeats <= notes.onset[-1])]
     low, high = (notes.onset.searchsorted(inside + side * _EARLY) for side in (-1, 1))
-    return np.count_nonzero(high > low) >= len(inside) / 2
+    return bool(np.count_nonzero(high > low) >= len(inside) / 2)
 
 
 def _contrast(odds: Floats, beats: Ints) -> float:

@@ -83,7 +83,7 @@ def melodic_line(track: Track) -> Track:
     onset = track.onset[starts][starts.cumsum() - 1]
     overlap = np.inf if is_single else LEGATO_OVERLAP
     kept = top_line(onset.tolist(), track.pitch.tolist(), track.duration.tolist(), overlap)
-    return Track(*track[:3], onset[kept], track.duration[kept], track.pitch[kept])
+    return track._replace(onset=onset).only(kept)
 
 
 def _chord_starts(track: Track) -> Bools:

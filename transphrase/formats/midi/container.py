@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import symusic
@@ -30,6 +30,10 @@ class Track(NamedTuple):
     duration: Floats
     pitch: Ints
 
+    def only(self, notes: Any) -> "Track":
+        """The track with the notes that an index, a slice or a mask selects."""
+        return Track(*self[:3], self.onset[notes], self.duration[notes], self.pitch[notes])
+
     def retimed(self, retime: Callable[[Floats], Floats]) -> "Track":
         onset = retime(self.onset)
         return self._replace(onset=onset, duration=retime(self.onset + self.duration) - onset)
@@ -47,7 +51,7 @@ class Song:
     title: str = ""
 
     def clock(self, end: float) -> tuple[Floats, Floats]:
-        """Quarter notes and seconds at each change of tempo and at `end`, to interpolate between."""
+        """Quarter notes and seconds at each change of tempo and at `end`, to interpolate."""
         times, paces = np.array(sorted(self.tempos.items())).T
         keep = (times < end) & (np.diff(paces, prepend=0) != 0)
         quarters = np.append(times[keep], end)
@@ -74,7 +78,7 @@ def chunks(data: bytes) -> Chunks:
     size, kind, count, division = struct.unpack_from(">IHHH", data, start + 4)
     in_seconds = division >= 0x8000
     ticks = round((256 - (division >> 8)) * (division & 255) / 2) if in_seconds else division
-    place, bodies = start + 8 + size, []
+    place, bodies = start + 8 + size, list[bytes]()
     while len(bodies) < count and place + 8 <= len(data):
         tag, size = struct.unpack_from(">4sI", data, place)
         place += 8 + size
@@ -122,7 +126,7 @@ def joined(tracks: Sequence[Track]) -> Track:
     return Track(*tracks[0][:3], onset[order], duration[order], pitch[order])
 
 
-def _add_events(song: Song, score: symusic.Score, ticks: int, in_seconds: bool) -> None:  # type: ignore[valid-type]
+def _add_events(song: Song, score: Any, ticks: int, in_seconds: bool) -> None:
     for meter in score.time_signatures:
         if meter.numerator > 0 and 0 < meter.denominator <= 64:
             song.meters.append(Meter(meter.time / ticks, meter.numerator, meter.denominator))
@@ -146,7 +150,7 @@ def _name(body: bytes) -> str:
     return name.decode().strip(" \0")
 
 
-def _tracks(score: symusic.Score, name: str, ticks: int) -> Iterator[Track]:  # type: ignore[valid-type]
+def _tracks(score: Any, name: str, ticks: int) -> Iterator[Track]:
     """symusic starts a track at each program change; those that take turns are one again here."""
     found: list[Track] = []
     for part in score.tracks:

@@ -1,4 +1,4 @@
-"""Where the beats lie: on the file's own quarter notes, a fixed way off them, or at another tempo."""
+"""Where the beats lie: on the file's quarter notes, a fixed way off them, or elsewhere."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,7 +18,7 @@ LEAST_NOTES = 12
 
 
 class Pulse(NamedTuple):
-    """`retime` takes the file's times to quarter notes in which beats lie at `offset` plus 0, 1..."""
+    """Beats lie at `offset` plus 0, 1, 2... after `retime` has mapped the file's times."""
 
     offset: float = 0.0
     retime: Callable[[Floats], Floats] | None = None
@@ -49,7 +49,7 @@ def find_pulse(notes: Track, clock: tuple[Floats, Floats]) -> Pulse | None:
     parts = 6 if parts % 3 == 0 else 4 if parts < 8 else 8
     place = np.rint((notes.onset - shift) * parts).astype(np.intp) % parts
     mass = np.bincount(place, accents(notes), parts)
-    mass += 0.25 * np.roll(mass, parts // 2)
+    mass = mass + 0.25 * np.roll(mass, parts // 2)
     if not shift:  # The file's own beat stands unless the notes clearly contradict it.
         mass[0] *= 2
     return Pulse(round((shift + int(mass.argmax()) / parts) % 1 * 64) / 64 % 1)
@@ -96,7 +96,7 @@ def _played_pulse(notes: Track, clock: tuple[Floats, Floats]) -> Pulse | None:
 
 
 def _tatum_rate(seconds: Floats) -> float:
-    """The strongest rate of onsets, from the spectra of short stretches so that drift does no harm."""
+    """The strongest rate of onsets, from short spectra so that drift does no harm."""
     frames = np.bincount(np.rint(seconds / _FRAME_SECONDS).astype(np.intp))
     stretch = round(8 / _FRAME_SECONDS)
     frames = np.sqrt(np.pad(frames, (0, -len(frames) % stretch))).reshape(-1, stretch)
