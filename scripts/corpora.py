@@ -18,6 +18,10 @@ PHRASE_CORPORA = {
 VALIDATION_FOLD = 9
 
 
+class MissingArchiveError(SystemExit):
+    """Ends a script with its message, unless the script can do without the corpus."""
+
+
 class Corpora:
     def __init__(self, archives: Path | None) -> None:
         self._archives = archives
@@ -25,7 +29,7 @@ class Corpora:
 
     def folder(self, name: str) -> Path:
         if self._archives is None:
-            raise SystemExit(f"this needs the {name} archive; give its folder with --data")
+            raise MissingArchiveError(f"this needs the {name} archive; give its folder with --data")
         return unpacked(self._archives, name)
 
     def part(self, name: str, split: Split | None = None) -> list[Melody]:

@@ -26,6 +26,23 @@ def _other_lines(piano: Track) -> list[Track]:
     return [flipped._replace(pitch=-flipped.pitch), melodic_line(piano)]
 
 
+def _sequenced(lead: Track, rng: np.random.Generator) -> list[Track]:
+    """What a sequencer's accompaniment has and POP909 lacks: block chords, broken chords, a bass."""
+    end, tracks = lead.onset[-1] + 1, []
+    roots = np.array([0, 5, 7, 9, 2])[rng.integers(5, size=int(end) // 4 + 1)]
+    for kind, low, high in (("block", 48, 68), ("broken", 48, 70), ("bass", 31, 46)):
+        step = rng.choice((0.25, 0.5, 1) if kind == "broken" else (0.5, 1, 2, 4))
+        onset = np.arange(0, end, step)
+        root = roots[onset.astype(int) // 4] + rng.integers(low, high)
+        if kind == "block":
+            onset, pitch = onset.repeat(3), (root[:, None] + (0, 4, 7)).ravel()
+        else:
+            figure = (0, 7, 4, 7) if kind == "broken" else (0, rng.choice((0, 7)))
+            pitch = root + np.resize(figure, len(root))
+        tracks.append(Track(kind, 0, False, onset, np.full(len(onset), 0.9 * step), pitch))
+    return tracks
+
+
 def _beat_rows(
     notes: Track, lead: Track, offset: float, downbeats: Floats, size: int
 ) -> tuple[str, Floats, Bools]:
@@ -40,7 +57,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     corpora = Corpora(parser.parse_args().data)
-    margins, beat_rows = [], []
+    margins, beat_rows, rng = [], [], np.random.default_rng(0)
     for path, downbeat_seconds, written in songs(corpora, "train"):
         if int(path.stem) % 9 >= 7:  # Kept back, to choose the reader's constants on.
             continue
@@ -51,7 +68,7 @@ def main() -> None:
             *_other_lines(named["PIANO"]),
             *filter(None, [named.get("BRIDGE")]),
         ]
-        features = track_features([named["MELODY"], *rivals])
+        features = track_features([named["MELODY"], *rivals, *_sequenced(named["MELODY"], rng)])
         margins.append(features[0] - features[1:])
         quarters, seconds = song.clock(1e5)
         downbeats = np.interp(downbeat_seconds, seconds, quarters)
@@ -65,6 +82,9 @@ def main() -> None:
     for melody in corpora.part("europe", "train"):
         if melody.bars is not None and melody.meters and melody.meters[0][1:] in ((3, 4), (4, 4)):
             notes = Track("", 0, False, melody.onset, melody.duration, melody.pitch)
+            if len(melody) > 60:
+                features = track_features([notes, *_sequenced(notes, rng)])
+                margins.append(features[0] - features[1:])
             beat_rows.append(
                 _beat_rows(
                     notes, notes, melody.bars[0] % 1, melody.bars, melody.meters[0].numerator

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import transphrase
 from scripts.data import unpacked
 
 BIN = Path(sys.executable).parent
@@ -61,3 +62,13 @@ def archive(request):
         return unpacked(Path(folder), name)
 
     return archive
+
+
+@pytest.fixture(scope="session")
+def essen():
+    return list(transphrase.load_corpus("essen"))
+
+
+@pytest.fixture(scope="session")
+def essen_test(essen):
+    return [m for m in essen if (m.meta["split"], m.meta["region"]) == ("test", "europe")]

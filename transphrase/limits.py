@@ -9,10 +9,12 @@ MAX_MIDI_BYTES = 8 * 2**20
 """One MIDI file: over a million notes."""
 
 MAX_UNPACKED_BYTES = 128 * 2**20
-"""What one compressed music file or model may unpack to."""
+"""What a model may unpack to. Compressed music may unpack to `MAX_FILE_BYTES`."""
+
+MAX_XML_ELEMENTS = 2_500_000
 
 MAX_NOTES = 250_000
-"""Notes in one melody."""
+"""Notes in one melody, one MIDI track, or one MusicXML or MEI file."""
 
 MAX_QUARTERS = 1_000_000
 """Distance of any time from zero, in quarter notes."""

@@ -97,6 +97,8 @@ def _others(fields: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
 
 def _melody(record: dict[str, Any]) -> Melody:
     version = record.get("v", VERSION)
+    if not isinstance(version, int | float):
+        raise InputError(f"v must be a number; write {VERSION} without quotes")
     if version != VERSION:
         raise InputError(
             f"record format version {version!r} is not known to this release, "

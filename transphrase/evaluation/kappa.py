@@ -38,7 +38,8 @@ def kappa(
             "no melody has two annotators; give records with one id and different by"
         )
     rows, shared = [], []
-    for id, own in labelled.items():
+    for id in dict.fromkeys(melody.id for lot in files.values() for melody in lot):
+        own = labelled[id]
         counts = _counts(own, pairs, layer)
         shared += [counts] if len(own) > 1 else []
         rows.append({"id": id, "annotators": sorted(own)} | _row(counts, pairs))

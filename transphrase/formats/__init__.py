@@ -6,11 +6,10 @@ or `name#piece` in a format that holds several.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
-from pathlib import PurePath
 
 from transphrase.errors import InputError, NotMusicError, choose
 from transphrase.formats.options import ReadOptions
@@ -40,39 +39,49 @@ FORMATS = {
 }
 """Each name is also a module of this package."""
 
+_BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
+_SIGNATURES = {name: re.compile(format.signature) for name, format in FORMATS.items()}
 SHARED_SUFFIXES = (".txt", ".xml")
 """Endings that music shares with other files, so that the content has to decide."""
 
 
+def suffix_of(name: str) -> str:
+    """In lower case, and from under any `.gz`.
+
+    >>> suffix_of("a.b/Song.MID.gz"), suffix_of("a.b/song")
+    ('.mid', '')
+    """
+    _, dot, suffix = name.lower().removesuffix(".gz").rpartition(".")
+    return "" if "/" in suffix or not dot else dot + suffix
+
+
 def format_by_suffix(name: str) -> str | None:
-    suffix = PurePath(name).suffix.lower()
-    return next((key for key, format in FORMATS.items() if suffix in format.suffixes), None)
+    return _BY_SUFFIX.get(suffix_of(name))
 
 
 def format_by_content(data: bytes) -> str | None:
     # Without its zero bytes, the ASCII in UTF-16 text matches too.
     head = data[:HEAD_BYTES]
     head = head[2:].replace(b"\0", b"") if head[:2] in (b"\xff\xfe", b"\xfe\xff") else head
-    return next((key for key, format in FORMATS.items() if re.search(format.signature, head)), None)
+    return next((name for name, pattern in _SIGNATURES.items() if pattern.search(head)), None)
 
 
-def is_other(name: str, head: bytes, wanted: str | None) -> bool:
-    """Whether a file met in a folder is no music, or not of the one format that is wanted."""
-    found = format_by_suffix(name) or format_by_content(head)
-    return found is None or wanted not in (None, found)
+@cache
+def _reader(format: str) -> Callable[[bytes, str, ReadOptions], Iterator[Melody | InputError]]:
+    choose(FORMATS, format, "format")
+    read: Callable[..., Iterator[Melody | InputError]] = import_module(f"{__name__}.{format}").read
+    return read
 
 
 def read_bytes(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | InputError]:
     """The pieces of one file, each with an id of its own and with `name` as its source."""
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     try:
         check_size(len(data))
-        plain = name.removesuffix(".gz")
-        format = options.format or format_by_suffix(plain) or format_by_content(data)
+        format = options.format or format_by_suffix(name) or format_by_content(data)
         if format is None:
             raise NotMusicError(f"not a music file; the formats are {', '.join(FORMATS)}")
-        choose(FORMATS, format, "format")
-        for piece in import_module(f"{__name__}.{format}").read(data, name, options):
+        for piece in _reader(format)(data, name, options):
             if isinstance(piece, InputError):
                 yield piece.at(source=name)
                 continue
@@ -80,7 +89,7 @@ def read_bytes(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody 
                 yield piece
                 continue
             unique = piece.id
-            while seen[unique]:
+            while unique in seen:
                 seen[piece.id] += 1
                 unique = f"{piece.id}~{seen[piece.id]}"
             seen[unique] = 1

@@ -196,7 +196,7 @@ def _place_bars(part: Part, meters: Meters) -> bool:
         inside = []
         while breaks and breaks[-1] < stop:
             inside.append(breaks.pop())
-        if inside or stop - start not in meters:
+        if stop - start not in meters or (inside and len(meters) > 1):
             chosen = _fitting([start, *inside, stop], meters, start == 0, stop == end)
             fits &= chosen is not None
             barlines += chosen or ()

@@ -27,6 +27,7 @@ _META = {"OTL": "title", "COM": "composer", "ARE": "origin", "AGN": "genre", "SC
 _LENGTH = re.compile(r"(\d+)(?:%(\d+))?")
 _LETTERS = re.compile(r"([a-gA-G])\1*")
 _MARKS = {"}": OWN_MARKS, ";": "fermatas", ",": "breaths"}
+_SPINE_PATHS = frozenset(("*^", "*v", "*x", "*+", "*-"))
 _LYRICS = ("**text", "**silbe")
 _MAX_ROWS = 8 * MAX_NOTES
 
@@ -62,7 +63,9 @@ def _pieces(text: str) -> list[tuple[Rows, dict[str, Any]]]:
     for number, raw in numbered_lines(text):
         line = raw.strip()
         first = line[:1]
-        if first == "!":
+        if first not in "!*" and rows is not None and len(rows) < MAX_NOTES:
+            rows.append((number, line))
+        elif first == "!":
             if reference := _REFERENCE.match(line):
                 meta.setdefault(_META.get(reference[1], reference[1]), reference[2])
         elif first == "*" and line.startswith("**") and (rows is None or "*+" not in rows[-1][1]):
@@ -96,7 +99,7 @@ def _melody(rows: Rows, meta: dict[str, Any], id: str, options: ReadOptions) -> 
     if not spines:
         raise InputError("no **kern spine; there is no melody to read")
     names = dict.fromkeys(spines, "")
-    for _, line in rows[1:40]:
+    for _, line in rows[1:40] if len(spines) > 1 else ():
         for spine, token in enumerate(line.split("\t") if "*I" in line else ()):
             if spine in names and (
                 token.startswith('*I"') or (not names[spine] and re.match(r"\*I[a-z]", token))
@@ -232,6 +235,8 @@ class _Spine:
         if self.clocks:
             self.part.end = time = max(self.clocks.values())
             self._tandem(fields[next(iter(self.clocks))], time)
+        if _SPINE_PATHS.isdisjoint(fields):
+            return
         columns: list[float | None] = []
         swapped = []
         for column, token in enumerate(fields):
@@ -249,7 +254,7 @@ class _Spine:
         self.part.polyphonic |= len(self.clocks) > 1
 
     def _tandem(self, token: str, time: float) -> None:
-        if len(token) < 3:
+        if token[1:2] not in "M>" and not token.endswith(":"):
             return
         if meter := re.match(r"\*M(\d{1,4})/(\d{1,4})(?:%(\d))?", token):
             self.part.meters.append(

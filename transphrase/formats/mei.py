@@ -25,7 +25,6 @@ from transphrase.formats.notation import (
 from transphrase.formats.options import ReadOptions
 from transphrase.formats.repeats import Kind, Sign
 from transphrase.formats.xml import Element, number, parse
-from transphrase.limits import check_notes
 from transphrase.melody import Melody
 
 _ID = "{http://www.w3.org/XML/1998/namespace}id"
@@ -70,7 +69,7 @@ def read(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | Inpu
 class _Score:
     def __init__(self, root: Element, meta: dict[str, Any]) -> None:
         self.meta = meta
-        self.staves: dict[str, _Staff] = defaultdict(_Staff)
+        self.staves: dict[str, _Staff] = defaultdict(lambda: _Staff(fifths=self.fifths))
         self.common = Part()
         self.meter: Signature = None
         self.fifths = 0
@@ -118,9 +117,8 @@ class _Score:
         if (fifths := _fifths(sig)) is not None:
             self.meta.setdefault("key", key_name(fifths, element.get("key.mode") == "minor"))
         if is_staff:
-            is_new = element.get("n", "1") not in self.staves
             staff = self.staves[element.get("n", "1")]
-            staff.fifths = fifths if fifths is not None else self.fifths if is_new else staff.fifths
+            staff.fifths = staff.fifths if fifths is None else fifths
             staff.transposition = int(
                 number(element.get("trans.semi"), element, staff.transposition)
             )
@@ -153,7 +151,6 @@ class _Score:
             staff.accidentals = {}
             for layer in element.iterfind("{*}layer"):
                 stop = max(stop, self._layer(layer, staff, start, 1.0))
-            check_notes(len(staff.part.pitch))
         if stop == start and self.meter:
             stop += WHOLE * self.meter[0] / self.meter[1]
         signs = self.common.signs

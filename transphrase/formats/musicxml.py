@@ -23,7 +23,7 @@ from transphrase.formats.notation import (
 from transphrase.formats.options import ReadOptions
 from transphrase.formats.repeats import Kind, Sign
 from transphrase.formats.xml import Element, number, parse
-from transphrase.limits import MAX_FILE_BYTES, MAX_NOTES, check_notes, check_size
+from transphrase.limits import MAX_FILE_BYTES, check_notes, check_size
 from transphrase.melody import Melody
 
 PHRASE_FIELD = "phrases"
@@ -161,8 +161,6 @@ class _Instrument:
         sounding = 12 * (int(octave) + 1) + SEMITONES[step] + round(alter) + self.transposition
         staff.add(self.chord_time, sounding, length, tied)
         staff.sung |= "lyric" in children
-        if len(staff.pitch) > MAX_NOTES:
-            check_notes(len(staff.pitch))
 
     def _mark(self, sign: Element, label: str, time: float) -> None:
         marks, slurs = self.staves[label].marks, self.slurs[label]

@@ -112,19 +112,20 @@ def part_melody(part: Part, id: str, meta: dict[str, Any], options: ReadOptions,
     if options.unfold:
         part = _rearranged(part, _playing_order(part))
     onset, pitch, length = _sounding(part)
-    times = np.array((onset, length), dtype=np.float64).round() / QUARTER
-    pitches = np.array(pitch, dtype=np.int64)
-    keep = (pitches > REST // 2) & (times[1] > 0)
-    onsets, durations, pitches = times[0][keep], times[1][keep], pitches[keep]
-    if not len(pitches):
+    table = np.array((onset, length, pitch), dtype=np.float64)
+    if min(pitch, default=0) <= REST // 2 or min(length, default=1) < 1:
+        table = table.compress((table[2] > REST // 2) & (table[1] >= 1), axis=1)
+    if not table.size:
         raise InputError("no pitched notes; there is no melody to read")
-    if pitches.min() < 0 or pitches.max() > 127:
+    pitches = table[2].astype(np.int64)
+    if (pitches >> 7).any():
         raise InputError("a note lies outside the MIDI range; check its octave")
-    stop = (onsets[-1] + durations[-1]) * QUARTER - 1
+    onsets, durations = np.rint(table[:2]) / QUARTER
+    stop = float(table[0, -1] + table[1, -1]) - 1
     bars = [time for time in _downbeats(part) if time < stop]
     phrases = None
     if marks := part.marks.get(options.phrases or OWN_MARKS):
-        before = onsets.searchsorted([(mark - 1) / QUARTER for mark in marks]).tolist()
+        before = table[0].searchsorted([mark - 1 for mark in marks]).tolist()
         ends = sorted({count - 1 for count in before if count} | {len(pitches) - 1})
         phrases = Phrases(ends, options.phrases or by)
     return Melody(

@@ -65,7 +65,7 @@ def _body(
             if (
                 cells == headings
                 or not "".join(cells).strip()
-                or (cells[0][:1] == "#" and len(cells) < len(used))
+                or (cells[0].startswith(("#", "```")) and len(cells) < len(used))
             ):
                 continue
             if "".join(cells[len(names) :]).strip():

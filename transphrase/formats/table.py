@@ -108,6 +108,10 @@ def _pitch(cell: str) -> float | None:
     return pitch
 
 
+def _filled_down(above: str, cell: str) -> str:
+    return cell or above
+
+
 def _cuts(rows: list[Row]) -> list[bool] | None:
     """For each row, whether a phrase ends with it."""
     column = next(
@@ -118,7 +122,7 @@ def _cuts(rows: list[Row]) -> list[bool] | None:
     flags = [spreadsheet.flag(cell) for cell in cells]
     if column == "phrase":
         # Flags, unless the cells number or name the phrases, which then come in unbroken runs.
-        names: list[str] = list(accumulate(cells, lambda before, cell: cell or before))
+        names = list(accumulate(cells, _filled_down))
         changes = [a != b for a, b in pairwise(names)]
         is_runs = all(cells) and sum(changes) <= 1 and flags[-2:] != [False, True]
         if None in flags or is_runs:

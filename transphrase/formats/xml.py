@@ -5,6 +5,7 @@ from typing import Any
 from lxml import etree
 
 from transphrase.errors import InputError
+from transphrase.limits import MAX_XML_ELEMENTS, check_notes
 
 Element = etree._Element
 _PARSER = etree.XMLParser(
@@ -30,6 +31,11 @@ _PARSER.resolvers.add(_Nothing())
 
 def parse(data: bytes) -> Element:
     """Blank lines above the declaration are let through."""
+    check_notes(data.count(b"<note>") + data.count(b"<note "))
+    if data.count(b"<") - data.count(b"</") > MAX_XML_ELEMENTS:
+        raise InputError(
+            f"more than the limit of {MAX_XML_ELEMENTS:,} elements; export fewer parts"
+        )
     try:
         return etree.fromstring(data.lstrip(b" \t\r\n"), _PARSER)
     except etree.XMLSyntaxError as error:

@@ -172,7 +172,7 @@ class CadenceTask(SegmenterTask):
         return per_note(losses + COUNTING_WEIGHT * counting.view_as(counts).mean(2), real)
 
     def _restyled_loss(self, batch: Batch, specialist: Task) -> Tensor:
-        """Learn what a teacher that knows one style alone makes of any melody, when told that style.
+        """Learn what a teacher of one style alone makes of any melody, when told that style.
 
         The labels cannot teach this: each melody shows its own style, so the style given beside it
         would be ignored.

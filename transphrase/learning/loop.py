@@ -112,7 +112,7 @@ def _epoch(
 def _has_bfloat16(device: torch.device) -> bool:
     """Whether the processor multiplies 16-bit floats itself, which is several times as fast."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

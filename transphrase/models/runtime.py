@@ -1,5 +1,6 @@
 """Run a model's exported network on the CPU, without torch."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,9 @@ class Trained:
 
 
 def on_cpu(model: Model) -> Trained:
+    # Official builds report to their maker, and keep a device id in the home folder, unless this
+    # is set before they load.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     # One thread for each call, and calls side by side: the sums then do not depend on the number

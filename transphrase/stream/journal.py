@@ -1,6 +1,7 @@
 """The results of earlier runs by input, so that a run does only what is new or changed."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -58,7 +59,7 @@ class Journal:
         else:
             content = b""
             with suppress(OSError):  # The worker reports a file that has gone.
-                status = item.content.stat()
+                status = os.stat(item.content)
                 stamp = (item.source, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
                 content = repr(stamp).encode()
         return hashlib.sha256(self._settings + b"\0" + content).digest()[:16]

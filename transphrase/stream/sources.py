@@ -6,10 +6,11 @@ import io
 import os
 import re
 import select
+import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -38,7 +39,7 @@ class File(NamedTuple):
     """A music file: its path, or its content when that came through a stream."""
 
     source: str
-    content: Path | bytes
+    content: str | bytes
     in_folder: bool = False
 
 
@@ -59,6 +60,8 @@ class Sources:
     outputs: tuple[Path, ...] = ()
     """Files that the run writes, and so must not read."""
 
+    _walking: set[str] = field(default_factory=set, init=False)
+
     def __iter__(self) -> Iterator[Item | Pause]:
         paths = [os.fspath(path) for path in self.paths]
         paths = paths if paths or self.files_from else [STDIN]
@@ -73,29 +76,28 @@ class Sources:
                 refuse_overlap(listed, self.outputs)
                 yield from self._path(listed, in_folder=True)
 
-    def _path(self, text: str, in_folder: bool = False) -> Iterator[Item | Pause]:
+    def _path(self, path: str, in_folder: bool = False) -> Iterator[Item | Pause]:
         """With `in_folder`, a file that is not music is passed over."""
-        path = Path(text)
-        name = STDIN_NAME if text == STDIN else os.fsencode(path).decode(errors="backslashreplace")
-        suffix = Path(name.lower().removesuffix(".gz")).suffix
-        is_music = formats.format_by_suffix(name) or path.suffix.lower() in formats.SHARED_SUFFIXES
+        name = STDIN_NAME if path == STDIN else _name(path)
         try:
-            if text == STDIN:
+            if path == STDIN:
                 yield from self._stream(_stdin(), name, False)
-            elif path.is_dir():
-                yield from self._folder(path, {path.resolve()})
-            elif is_music and path.is_file() and (in_folder or suffix != ".txt"):
+                return
+            status, suffix = os.stat(path), formats.suffix_of(name)
+            is_music = bool(formats.format_by_suffix(name))
+            # A large .txt that is named may be JSONL, which has to be read as a stream.
+            is_music |= suffix in formats.SHARED_SUFFIXES and (
+                in_folder or status.st_size < _CHUNK_BYTES
+            )
+            is_plain = stat.S_ISREG(status.st_mode)
+            if stat.S_ISDIR(status.st_mode):
+                yield from self._folder(path)
+            elif is_music and is_plain and self.format != "jsonl" and name[-3:].lower() != ".gz":
                 yield File(name, path, in_folder)
-            elif (
-                not in_folder
-                or suffix in _RECORD_SUFFIXES
-                or formats.format_by_suffix(f"_{suffix}")
-            ):
-                with path.open("rb") as file:
-                    if not (in_folder and _is_stdout(file)):
+            elif not in_folder or (is_plain and (is_music or suffix in _RECORD_SUFFIXES)):
+                with open(path, "rb") as file:
+                    if not (in_folder and os.path.sameopenfile(file.fileno(), 1)):
                         yield from self._stream(file, name, in_folder)
-            else:
-                path.lstat()
         except OSError as error:
             yield InputError(f"cannot be read: {error.strerror or error}", source=name)
         except (EOFError, zlib.error):
@@ -103,19 +105,17 @@ class Sources:
         except InputError as error:
             yield error.at(source=name)
 
-    def _folder(self, folder: Path, above: set[Path]) -> Iterator[Item | Pause]:
-        for name in sorted(entry.name for entry in os.scandir(folder)):
-            path = folder / name
-            if name.startswith("."):
-                continue
-            if not path.is_dir():
-                if path.is_file() or not path.exists():  # Not a pipe or a device.
-                    yield from self._path(f"./{name}" if path == Path(STDIN) else str(path), True)
-            elif (real := path.resolve()) not in above:
-                try:
-                    yield from self._folder(path, above | {real})
-                except OSError as error:
-                    yield InputError(f"cannot be read: {error.strerror}", source=str(path))
+    def _folder(self, folder: str) -> Iterator[Item | Pause]:
+        """Links are followed, but not to a folder that is being walked."""
+        real = os.path.realpath(folder)
+        if real not in self._walking:
+            self._walking.add(real)
+            try:
+                for name in sorted(os.listdir(folder)):
+                    if not name.startswith("."):
+                        yield from self._path(os.path.join(folder, name), in_folder=True)
+            finally:
+                self._walking.remove(real)
 
     def _stream(
         self, file: io.BufferedReader, name: str, in_folder: bool
@@ -127,9 +127,9 @@ class Sources:
             head = (head[-formats.HEAD_BYTES :] + more).removeprefix(codecs.BOM_UTF8)
         if not _RECORD_START.match(head):
             head += file.read(formats.HEAD_BYTES)
-            is_file = (
-                self.format or formats.format_by_suffix(name.removesuffix(".gz"))
-            ) or formats.format_by_content(head)
+            is_file = (self.format or formats.format_by_suffix(name)) or formats.format_by_content(
+                head
+            )
             if self.format != "jsonl" and (is_file or (head.strip() and b'{"' not in head)):
                 yield File(name, head + file.read(MAX_FILE_BYTES + 1), in_folder)
                 return
@@ -143,13 +143,17 @@ def refuse_overlap(source: str, outputs: Iterable[Path]) -> None:
     """Stop a run that would write over its input, or into a folder that it reads."""
     for output in outputs:
         try:
-            read = os.fstat(0) if source == STDIN else Path(source).stat()
+            read = os.fstat(0) if source == STDIN else os.stat(source)
         except OSError:
             return
-        if output.is_file() and os.path.samestat(read, output.stat()):
+        if os.path.isfile(output) and os.path.samestat(read, os.stat(output)):
             raise UsageError(f"{output} is both input and output; write to another file")
         is_read = formats.format_by_suffix(output.name) or output.suffix in _RECORD_SUFFIXES
-        if is_read and source != STDIN and Path(source).resolve() in output.resolve().parents:
+        if (
+            is_read
+            and stat.S_ISDIR(read.st_mode)
+            and Path(source).resolve() in output.resolve().parents
+        ):
             raise UsageError(f"{output} lies in the input folder {source}; write it elsewhere")
 
 
@@ -159,8 +163,10 @@ def _stdin() -> io.BufferedReader:
     return cast(io.BufferedReader, sys.stdin.buffer)
 
 
-def _is_stdout(file: io.BufferedReader) -> bool:
-    return os.path.sameopenfile(file.fileno(), 1)
+def _name(path: str) -> str:
+    """The same for `a/b`, `./a//b` and `a/b/`, and valid Unicode whatever the file is called."""
+    name = os.path.normpath(path) if ".." not in path else str(Path(path))
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _chunks(file: io.BufferedReader) -> Iterator[bytes | Pause]:

@@ -1,13 +1,13 @@
 """What is done to a batch of items: parse, keep the shard, apply the step, encode."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from transphrase import formats, records
-from transphrase.errors import InputError, NotMusicError, TransphraseError
+from transphrase.errors import InputError, NotMusicError, TransphraseError, UsageError
 from transphrase.formats.options import ReadOptions
 from transphrase.limits import check_size
 from transphrase.melody import Melody
@@ -61,22 +61,26 @@ class Work:
                 yield from self._file(item)
             else:
                 yield item
+        except UsageError:
+            raise
         except Exception as error:
             yield _located(_as_input_error(error), item)
 
     def _file(self, item: File) -> Iterable[Melody | InputError]:
-        format = formats.FORMATS.get(
-            self.options.format or formats.format_by_suffix(item.source) or ""
-        )
-        if format and format.one_piece and not self.shard.holds(item.source):
+        wanted, named = self.options.format, formats.format_by_suffix(item.source)
+        known = formats.FORMATS.get(wanted or named or "")
+        if known and known.one_piece and not self.shard.holds(item.source):
             return ()
-        if isinstance(data := item.content, Path):
-            with data.open("rb") as file:
-                head = file.read(formats.HEAD_BYTES)
-                if item.in_folder and formats.is_other(item.source, head, self.options.format):
-                    return ()
-                check_size(data.stat().st_size)
-                data = head + file.read()
+        if isinstance(data := item.content, str):
+            with open(data, "rb", buffering=0) as file:
+                data = file.read(formats.HEAD_BYTES)
+                if item.in_folder:
+                    found = named or formats.format_by_content(data)
+                    if found is None or wanted not in (None, found):
+                        return ()
+                if len(data) == formats.HEAD_BYTES:
+                    check_size(os.fstat(file.fileno()).st_size)
+                data += file.read()
         pieces = formats.read_bytes(data, item.source, self.options)
         return (p for p in pieces if not (item.in_folder and isinstance(p, NotMusicError)))
 

@@ -133,10 +133,12 @@ def _apply(voice: Voice, letter: str, value: str) -> None:
         voice.set_field(letter, value)
 
 
-def _is_prose(line: str) -> bool:
+def _is_prose(line: str, in_body: bool) -> bool:
     """Words standing among the tunes, whose letters would otherwise sound as notes."""
     return (
-        "|" not in line and bool(_WORD.search(line)) and bool(_WORD.search(_NOT_CODE.sub("", line)))
+        ("|" not in line or not in_body)
+        and bool(_WORD.search(line))
+        and bool(_WORD.search(_NOT_CODE.sub("", line)))
     )
 
 
@@ -177,7 +179,9 @@ def tunes(text: str) -> Iterator[Tune]:
                     if not ended or letter not in _META:
                         tune.field(letter, value)
                 # A blank line ends a tune, yet music below one can belong nowhere else.
-                elif not _is_prose(line) and ("|" in line or (tune.in_body and not ended)):
+                elif not _is_prose(line, tune.in_body) and (
+                    "|" in line or (tune.in_body and not ended)
+                ):
                     tune.music(line)
                     after_blank = False
                 elif ended and _ONLY_NOTES.fullmatch(line):

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     rf"""{_ACCIDENTAL}?[A-Ga-gzx][,']*[\d/]*
     | (?:\[?:*\|[\]|:]*|::+)(?:{_NUMBERS})? | \[{_NUMBERS}
     | "[^"]*"? | \{{[^}}|]*\}}? | ![^!|\s]*! | ![A-Za-z. ]*[h-w.][A-Za-z. ]*! | \+[^+|\s]*\+
-    | \[[^][|]*\][\d/]* | \(\d(?::\d*){{0,2}} | [ZXy]\d* | >+ | <+ | -?[\d/]+ | [-()&H]""",
+    | \[[^][|]*\][\d/]* | \(\d(?::\d*){{0,2}} | [ZXy]\d* | =20 | =3D | >+ | <+ | -?[\d/]+ | [-()&H]""",
     re.VERBOSE,
 )
 _DECORATIONS = {"H": "fermatas", "fermata": "fermatas", "invertedfermata": "fermatas"}
@@ -191,7 +191,7 @@ class Voice:
 
     def _symbol(self, token: str) -> None:
         first, here = token[0], len(self._pitches)
-        if first in '"{y':
+        if first in '"{y=':  # The last is what e-mail made of a space or an equals sign.
             return
         if token == "(":
             self._slurs += 1
@@ -270,4 +270,8 @@ class Voice:
         if mark := _DECORATIONS.get(name):
             self._marks[mark].append(here + 1)
         elif jump := _JUMPS.get(name.lower().split("al")[0].strip()):
-            self._signs.append((here, jump, ()))
+            # After a plain barline it stands on the next note, and so in the next bar.
+            is_in_next = self._barlines[-1:] == [here] and not any(
+                s[0] == here for s in self._signs[-2:]
+            )
+            self._signs.append((here + (is_in_next and jump not in ("segno", "coda")), jump, ()))

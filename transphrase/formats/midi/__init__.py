@@ -20,7 +20,7 @@ from transphrase.formats.midi.pulse import find_pulse
 from transphrase.formats.midi.timing import written_durations, written_onsets
 from transphrase.formats.notation import key_name
 from transphrase.formats.options import ReadOptions
-from transphrase.limits import check_notes, check_time
+from transphrase.limits import check_time
 from transphrase.melody import Floats, Melody, Phrases, Theme, Themes, flag_spans
 
 THEME_TRACK, PHRASE_TRACK = "Theme Regions", "Phrase Regions"
@@ -31,7 +31,6 @@ LABEL_TRACK = re.compile(rf"({THEME_TRACK}|{PHRASE_TRACK})( \d+)?", re.IGNORECAS
 def read(data: bytes, name: str, options: ReadOptions) -> Iterator[Melody | InputError]:
     song = load(data)
     line, theme_tracks, meta = choose_line(song, options)
-    check_notes(len(line.onset))
     pitched = [t for t in song.tracks if not t.is_drum and not LABEL_TRACK.fullmatch(t.name)]
     notes = _with_moved_notes(joined(pitched or [line]), theme_tracks)
     end = float((notes.onset + notes.duration).max())

@@ -10,7 +10,7 @@ import numpy as np
 import symusic
 
 from transphrase.errors import InputError
-from transphrase.limits import MAX_MIDI_BYTES, check_size, check_time
+from transphrase.limits import MAX_MIDI_BYTES, check_notes, check_size, check_time
 from transphrase.melody import Floats, Ints, Meter
 
 _NAME = re.compile(rb"\x00\xff\x03([\x01-\x7f])")
@@ -155,6 +155,7 @@ def _tracks(score: Any, name: str, ticks: int) -> Iterator[Track]:
     found: list[Track] = []
     for part in score.tracks:
         notes = part.notes.numpy()
+        check_notes(len(notes["time"]))
         order = notes["time"].argsort(kind="stable")
         order = order[notes["duration"][order] > 0]
         if not len(order):

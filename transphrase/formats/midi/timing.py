@@ -22,13 +22,14 @@ def written_onsets(onset: Floats) -> Floats:
     beat = np.floor(onset)
     error = (onset - beat)[:, None] - _PLACES
     spread = max(1.5 * float(np.median(abs(error[:, _KINDS < 3]).min(axis=1))), _EXACT / 2)
-    fit = np.exp(-0.5 * (error / spread) ** 2)
-    shares = _USUAL
-    for _ in range(0 if spread < _EXACT else 3):
-        odds = fit * (shares / _PLACES_OF_KIND)[_KINDS]
-        seen = (1 / (odds.sum(axis=1) + 1e-12)) @ odds
-        shares = np.bincount(_KINDS, seen) + 2 * _USUAL
-    place = (fit * (shares / _PLACES_OF_KIND)[_KINDS]).argmax(axis=1)
+    shares, squared = _USUAL, error**2
+    for rounds_left in range(0 if spread < _EXACT else 3, -1, -1):
+        odds = np.exp(squared * (-0.5 / spread**2)) * (shares / _PLACES_OF_KIND)[_KINDS]
+        if rounds_left:
+            odds /= odds.sum(axis=1, keepdims=True) + 1e-12
+            shares = np.bincount(_KINDS, odds.sum(axis=0)) + 2 * _USUAL
+            spread = max(1.15 * float(np.sqrt((odds * squared).sum() / len(onset))), _EXACT)
+    place = odds.argmax(axis=1)
     moved = beat + _PLACES[place]
     moved = np.where(abs(moved - onset) <= max(4 * spread, _EXACT), moved, onset)
     while (clash := np.flatnonzero(moved[1:] <= moved[:-1])).size and (moved != onset)[
@@ -47,7 +48,7 @@ def written_durations(onset: Floats, played: Floats) -> Floats:
     notes usually are. Lengths that lie exactly on the grid were written, and stay.
     """
     room = np.append(onset[1:] - onset[:-1], np.inf)
-    snapped = np.rint(played * 48) / 48
+    snapped = np.maximum(np.rint(played * 48), 1) / 48
     is_exact = (abs(snapped - played) < _EXACT) & (
         (snapped * 24 % 2 == 0) | (snapped * 16 % 1 == 0)
     )
@@ -56,7 +57,8 @@ def written_durations(onset: Floats, played: Floats) -> Floats:
     if (is_exact | is_joined).mean() > 0.9 and (len(onset) < 8 or is_joined.mean() > 0.25):
         return np.where(is_joined, room, np.minimum(np.where(is_exact, snapped, played), room))
     usual, high = (shares[len(shares) * k // 4] for k in (2, 3)) if len(shares) else (1.0, 1.0)
-    least = max(min(usual - 2.2 * (high - usual), 0.88 * usual), 0.5 * usual)
+    is_steady = high - usual < 0.01
+    least = 0.88 * usual if is_steady else max(min(usual - 2.2 * (high - usual), 0.66), usual / 2)
     gap = room - played
     is_rest = ((played < least * room) & (gap > 0.2)) | (
         (gap > LONG_SILENCE) & (played < min(0.9 * usual, 0.6) * room)

@@ -1,0 +1,38 @@
+"""`segment` beside the eager-torch reference."""
+
+import sys
+
+from scripts.bench.harness import Bench
+from scripts.bench.inputs import essen, loading, stored, three_sizes
+from transphrase.learning.conditions import medley
+
+
+def run(bench: Bench) -> None:
+    one, corpus, tenfold = three_sizes(bench, "Essen", essen(bench))
+    long = stored(bench, "one long melody", [medley(essen(bench)[:1950])])
+    setup = (
+        f"{loading(corpus)}\nfrom scripts.bench.reference import prepared\nrun = prepared(melodies)"
+    )
+    reference = bench.python(
+        "Reference: eager torch, network only", corpus.title, corpus.notes, setup, "run()"
+    )
+    torch = bench.command(
+        '`python -c "import torch"`', "", 0, f"{sys.executable} -c 'import torch'"
+    )
+    for flags, inputs in (
+        ("", (one, corpus, tenfold, long)),
+        (" --method transphrase", (one, corpus, long)),
+    ):
+        name = f"`segment{flags}`"
+        timed = {
+            i: bench.command(name, i.title, i.notes, f"segment{flags} < {i.path}") for i in inputs
+        }
+        largest = inputs[-2]
+        bench.findings.append(
+            f"{name} on {largest.title}, start-up included, runs at "
+            f"{timed[largest].notes_per_second / reference.notes_per_second:.1f} times the reference. "
+            f"One tune takes {timed[one].seconds / torch.seconds:.2f} of the time of importing torch."
+        )
+    for input in (one, corpus, tenfold):
+        setup = f"{loading(input)}\nstep = t.segmenter()"
+        bench.python("`segmenter()`", input.title, input.notes, setup, "step(melodies)")
