@@ -48,10 +48,11 @@ def compare(ours: Melody | InputError, other: Callable[[Melody], second.Line]) -
     late = abs(np.diff(onset[:size]) - np.diff(ours.onset[:size])) > 0.02
     if len(pitch) != len(ours) or wrong.any():
         at = int(wrong.argmax()) if wrong.any() else size
+        near = slice(max(at - 2, 0), at + 3)
         kind = "Pitches differ" if len(pitch) == len(ours) else "Other notes"
         return (
             kind,
-            f"note {at}: {ours.pitch[max(at - 2, 0) : at + 3]} against {pitch[max(at - 2, 0) : at + 3]}",
+            f"note {at}: {ours.pitch[near]} against {pitch[near]}",
         )
     if late.any():
         at = int(late.argmax())

@@ -27,7 +27,7 @@ def _other_lines(piano: Track) -> list[Track]:
 
 
 def _sequenced(lead: Track, rng: np.random.Generator) -> list[Track]:
-    """What a sequencer's accompaniment has and POP909 lacks: block chords, broken chords, a bass."""
+    """What sequenced accompaniments have and POP909 lacks: block and broken chords, a bass."""
     end, tracks = lead.onset[-1] + 1, []
     roots = np.array([0, 5, 7, 9, 2])[rng.integers(5, size=int(end) // 4 + 1)]
     for kind, low, high in (("block", 48, 68), ("broken", 48, 70), ("bass", 31, 46)):

@@ -110,6 +110,7 @@ def pipe(
     ignore: tuple[str, ...] = (),
     encode: Callable[[Any], bytes] = records.dumps,
     uses: Path | None = None,
+    device: str = "cpu",
 ) -> None:
     """Stream the input through `step`.
 
@@ -117,7 +118,7 @@ def pipe(
     """
     if uses:
         refuse_overlap(str(uses), filter(None, (batch.out, batch.rejects)))
-    jobs = batch.jobs or usable_cores()
+    jobs = 1 if device == "cuda" else batch.jobs or usable_cores()  # CUDA does not survive a fork.
     set_threads(jobs)
     work = Work(reading.options(), step, encode, ignore, Shard(*batch.part))
     sources = _sources(inputs, reading, (batch.out, batch.rejects))
@@ -128,7 +129,7 @@ def pipe(
         if batch.out and batch.resume:
             from transphrase.stream.journal import open_journal
 
-            key = repr((__version__, command, reading, batch.shard, *settings))
+            key = repr((__version__, command, reading, batch.shard, device, *settings))
             journal = stack.enter_context(open_journal(Path(f"{batch.out}.journal"), key))
         tally = Tally(command, inputs.strict, rejects)
         results = tally.results(outcomes(sources, work, jobs, journal), not out.isatty())

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -31,8 +30,15 @@ def command(
 ) -> None:
     """Find each melody's phrases. Phrases in the input are replaced, unread."""
     step = segmenter(method, model, device=device, style=style, granularity=granularity)
-    batch = replace(batch, jobs=1) if device == "cuda" else batch
-    settings = (step.credit, style, granularity, device)
+    settings = (step.credit, style, granularity)
     pipe(
-        "segment", inputs, reading, batch, step, settings=settings, ignore=("phrases",), uses=model
+        "segment",
+        inputs,
+        reading,
+        batch,
+        step,
+        settings=settings,
+        ignore=("phrases",),
+        uses=model,
+        device=device,
     )

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +31,15 @@ def command(
 ) -> None:
     """Find each melody's themes. The default method uses the input's phrases, or finds them."""
     step = theme_finder(method, model, top=top, variation=variation, eps=eps, device=device)
-    settings = (step.credit, step.segmenter and step.segmenter.credit, top, variation, eps, device)
-    batch = replace(batch, jobs=1) if device == "cuda" else batch
-    pipe("themes", inputs, reading, batch, step, settings=settings, ignore=("themes",), uses=model)
+    settings = (step.credit, step.segmenter and step.segmenter.credit, top, variation, eps)
+    pipe(
+        "themes",
+        inputs,
+        reading,
+        batch,
+        step,
+        settings=settings,
+        ignore=("themes",),
+        uses=model,
+        device=device,
+    )

@@ -14,7 +14,8 @@ SCALE_SHIFTS = (-3, -2, -1, 1, 2, 3)
 
 
 def transposed(melody: Melody, semitones: int) -> Melody:
-    return replace(melody, pitch=melody.pitch + semitones)
+    meta = {name: value for name, value in melody.meta.items() if name != "key"}
+    return replace(melody, pitch=melody.pitch + semitones, meta=meta)
 
 
 def scale_shifted(melody: Melody, steps: int, tonic: int | None = None) -> Melody:
@@ -100,5 +101,5 @@ def augment(
         origin = melody.meta.get("origin_id", melody.id)
         for change, variant in variants.items():
             if variant.pitch.min() >= 0 and variant.pitch.max() <= 127:
-                meta = melody.meta | {"origin_id": origin, "augmentation": change}
+                meta = variant.meta | {"origin_id": origin, "augmentation": change}
                 yield replace(variant, id=f"{melody.id}@{change}", meta=meta)

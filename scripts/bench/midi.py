@@ -13,7 +13,10 @@ from scripts.check_midi import disguised
 
 PILE = int(os.environ.get("BENCH_FILES", "20000"))
 BAD_EVERY = 50
-PIPELINE = "transphrase read {} --rejects rejects.jsonl --max-failures 3% 2>/dev/null | segment | themes --out night.jsonl"
+PIPELINE = (
+    "transphrase read pile --rejects rejects.jsonl --max-failures 3% 2>/dev/null"
+    " | segment | themes --out night.jsonl"
+)
 
 
 def run(bench: Bench) -> None:
@@ -22,7 +25,8 @@ def run(bench: Bench) -> None:
     folder = corpora(bench.archives).folder("pop909")
     songs = sorted(folder.glob("*/*.mid"))
     notes = sum(map(len, corpora(bench.archives).part("pop909")))
-    setup = f"import glob, mido, transphrase as t\npaths = glob.glob('{folder}/*/*.mid')\nnext(t.read(paths[0]))"
+    setup = f"import glob, mido, transphrase as t\npaths = glob.glob('{folder}/*/*.mid')"
+    setup += "\nnext(t.read(paths[0]))"
     ours = bench.python("`read`", "POP909", notes, setup, "for melody in t.read(*paths): pass", 1)
     peer = bench.python(
         "mido, loading alone", "POP909", notes, setup, "for path in paths: mido.MidiFile(path)", 1
@@ -30,15 +34,13 @@ def run(bench: Bench) -> None:
     bench.command("`read`", "one song", 0, f"transphrase read {songs[0]}")
     bench.command("`read`", "POP909", notes, f"transphrase read {folder}")
     bench.findings.append(
-        f"A finished melody comes {peer.seconds / ours.seconds:.1f} times as fast as mido loads the file."
+        f"A finished melody takes 1/{peer.seconds / ours.seconds:.1f} of mido's time for loading."
     )
     rng = random.Random(0)
     nameless = [disguised(path, rng)[0] for path in songs]
     for count in (PILE // 10, PILE):
         bad = _pile(bench.folder / "pile", nameless, count)
-        night = bench.command(
-            "`read | segment | themes`", f"{count:,} files, 2% bad", 0, PIPELINE.format("pile")
-        )
+        night = bench.command("`read | segment | themes`", f"{count:,} files, 2% bad", 0, PIPELINE)
         done, rejected = (
             _column(bench.folder / file, key)
             for file, key in (("night.jsonl", "id"), ("rejects.jsonl", "source"))

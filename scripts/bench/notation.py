@@ -10,6 +10,7 @@ from scripts.bench.harness import Bench, Timing
 from scripts.bench.inputs import corpora, essen
 from transphrase.corpora.essen import music21_corpus
 
+PATHS = "paths = open('paths.txt').read().splitlines()"
 MUSIC21 = "import music21", "for path in paths: music21.converter.parse(path, forceSource=True)"
 PARTITURA = (
     "import partitura, warnings\nwarnings.simplefilter('ignore')",
@@ -22,12 +23,12 @@ def _ours(bench: Bench, name: str, title: str, paths: list[Path]) -> Timing:
     listing.write_text("\n".join(map(str, paths)))
     notes = sum(map(len, transphrase.read(*paths)))
     bench.command(name, title, notes, f"transphrase read --files-from {listing}", cores=1)
-    setup = f"import transphrase as t\npaths = open({str(listing)!r}).read().splitlines()\nnext(t.read(paths[0]))"
+    setup = f"import transphrase as t\n{PATHS}\nnext(t.read(paths[0]))"
     return bench.python(name, title, notes, setup, "for melody in t.read(*paths): pass", cores=1)
 
 
 def _peer(bench: Bench, name: str, ours: Timing, code: tuple[str, str]) -> Timing:
-    setup = f"{code[0]}\npaths = open('paths.txt').read().splitlines()"
+    setup = f"{code[0]}\n{PATHS}"
     peer = bench.python(f"{ours.name}: {name}", ours.input, ours.notes, setup, code[1], cores=1)
     bench.findings.append(
         f"{ours.name}: {peer.seconds / ours.seconds:.0f} times the rate of {name}."

@@ -28,10 +28,11 @@ def run(bench: Bench) -> None:
             i: bench.command(name, i.title, i.notes, f"segment{flags} < {i.path}") for i in inputs
         }
         largest = inputs[-2]
+        ratio = timed[largest].notes_per_second / reference.notes_per_second
         bench.findings.append(
             f"{name} on {largest.title}, start-up included, runs at "
-            f"{timed[largest].notes_per_second / reference.notes_per_second:.1f} times the reference. "
-            f"One tune takes {timed[one].seconds / torch.seconds:.2f} of the time of importing torch."
+            f"{ratio:.1f} times the reference. One tune takes "
+            f"{timed[one].seconds / torch.seconds:.2f} of the time of importing torch."
         )
     for input in (one, corpus, tenfold):
         setup = f"{loading(input)}\nstep = t.segmenter()"

@@ -28,7 +28,7 @@ def run(bench: Bench) -> None:
         if method == DEFAULT:
             rate = sizes[-1].melodies / timed[-1].seconds
             bench.findings.append(
-                f"The default handles {rate:.0f} POP909 melodies a second, finding their phrases too."
+                f"The default handles {rate:.0f} POP909 melodies a second, phrases included."
             )
     annotated = {
         melody.id[-3:]: melody for melody in corpora(bench.archives).part("theme-annotations")

@@ -144,6 +144,7 @@ def _sections(corpora: Corpora) -> str:
         hits += is_near[[end for end in melody.meta["section_ends"] if end < len(notes)]].tolist()
         chance += is_near[at_barline].tolist()
     return (
-        f"On the POP909 test songs, a phrase starts at {np.mean(hits):.0%} of the section boundaries "
-        f"or within two beats before them, against {np.mean(chance):.0%} of all barlines."
+        f"On the POP909 test songs, a phrase starts at {np.mean(hits):.0%} of the section "
+        f"boundaries or within two beats before them, against "
+        f"{np.mean(chance):.0%} of all barlines."
     )

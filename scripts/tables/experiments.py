@@ -76,8 +76,8 @@ def _ablations(corpora: Corpora) -> None:
         for name in ("ablation-both-0", "pretrained")
     )
     text = (
-        f"Three epochs of language-model pretraining before the same budget give a validation F1 of "
-        f"{percent(pretrained)}, against {percent(plain)} without."
+        f"Three epochs of language-model pretraining before the same budget give a validation "
+        f"F1 of {percent(pretrained)}, against {percent(plain)} without."
     )
     publish("results.md", "pretraining", text)
 
@@ -137,7 +137,8 @@ def _left_out(corpora: Corpora) -> None:
     gold = corpora.part("makam", "test")
     before, after = (_each(gold, name, corpora)[:, 2] for name in ("without-makam", "makam-tuned"))
     text = (
-        f"Fine-tuning the model that saw no makam on 50 pieces takes it from {percent(before.mean())} "
-        f"to {percent(after.mean())} on the makam test part: {difference(paired(after, before, 0))}."
+        f"Fine-tuning the model that saw no makam on 50 pieces takes it from "
+        f"{percent(before.mean())} to {percent(after.mean())} on the makam test part: "
+        f"{difference(paired(after, before, 0))}."
     )
     publish("models.md", "fine-tuning", text)

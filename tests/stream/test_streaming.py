@@ -152,7 +152,8 @@ def test_the_next_night_does_only_what_changed(run, pile, tmp_path):
     run(*night)
     with sqlite3.connect(f"{out}.journal") as journal:  # Mark what is on file, to see it reused.
         journal.execute(
-            "UPDATE results SET lines = CAST(replace(CAST(lines AS TEXT), 'pause', 'FILED') AS BLOB)"
+            "UPDATE results SET lines = CAST(replace(CAST(lines AS TEXT), 'pause', 'FILED')"
+            " AS BLOB)"
         )
     (pile / "inner" / "00.MID").unlink()
     (pile / "inner" / "01.MID").write_bytes(midi(triples(song(99))))

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def examples(page, language):
-    """Blocks marked `sh` or `python` run. Those marked `console` install things, or only illustrate."""
+    """Blocks marked `sh` or `python` run. Those marked `console` install, or only illustrate."""
     return "\n".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
 
 

@@ -11,8 +11,9 @@ from typing import Any
 from transphrase.corpora import placed
 from transphrase.errors import TransphraseError
 from transphrase.formats import abc
-from transphrase.formats.notation import OWN_MARKS, WHOLE, Part, part_melody
+from transphrase.formats.notation import OWN_MARKS, WHOLE, Part
 from transphrase.formats.options import ReadOptions
+from transphrase.formats.performance import part_melody
 from transphrase.formats.text import decode
 from transphrase.melody import Melody
 

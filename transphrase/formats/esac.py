@@ -11,16 +11,9 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from transphrase.errors import InputError, NotMusicError
-from transphrase.formats.notation import (
-    OWN_MARKS,
-    REST,
-    SEMITONES,
-    WHOLE,
-    Part,
-    part_melody,
-    signature,
-)
+from transphrase.formats.notation import OWN_MARKS, REST, SEMITONES, WHOLE, Part, signature
 from transphrase.formats.options import ReadOptions
+from transphrase.formats.performance import part_melody
 from transphrase.formats.text import decode, numbered_lines
 from transphrase.limits import MAX_NOTES, check_notes
 from transphrase.melody import Melody

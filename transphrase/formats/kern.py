@@ -7,16 +7,9 @@ from typing import Any, NamedTuple
 
 from transphrase.errors import InputError
 from transphrase.formats.lines import find_track, names_melody
-from transphrase.formats.notation import (
-    OWN_MARKS,
-    REST,
-    SEMITONES,
-    WHOLE,
-    Part,
-    part_melody,
-    signature,
-)
+from transphrase.formats.notation import OWN_MARKS, REST, SEMITONES, WHOLE, Part, signature
 from transphrase.formats.options import ReadOptions
+from transphrase.formats.performance import part_melody
 from transphrase.formats.repeats import Sign, check_stretches
 from transphrase.formats.text import decode, numbered_lines
 from transphrase.limits import MAX_NOTES, check_notes

@@ -19,10 +19,10 @@ from transphrase.formats.notation import (
     Signature,
     alter_in_key,
     key_name,
-    score_melody,
     signature,
 )
 from transphrase.formats.options import ReadOptions
+from transphrase.formats.performance import score_melody
 from transphrase.formats.repeats import Kind, Sign
 from transphrase.formats.xml import Element, number, parse
 from transphrase.melody import Melody
@@ -72,7 +72,7 @@ class _Score:
         self.staves: dict[str, _Staff] = defaultdict(lambda: _Staff(fifths=self.fifths))
         self.common = Part()
         self.meter: Signature = None
-        self.fifths = 0
+        self.fifths: int = 0
         self.time = 0.0
         self.events: dict[str, tuple[_Staff, float, float]] = {}
         self.controls: list[tuple[Element, float]] = []

@@ -17,10 +17,10 @@ from transphrase.formats.notation import (
     Part,
     Signature,
     key_name,
-    score_melody,
     signature,
 )
 from transphrase.formats.options import ReadOptions
+from transphrase.formats.performance import score_melody
 from transphrase.formats.repeats import Kind, Sign
 from transphrase.formats.xml import Element, number, parse
 from transphrase.limits import MAX_FILE_BYTES, check_notes, check_size

@@ -107,6 +107,8 @@ def configured(defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict
         fits = type(value) is kind or (kind, type(value)) == (float, int)
         if not fits or (kind in (int, float) and value < 0):
             raise UsageError(f"the setting {name} takes values like {defaults[name]!r}")
+    if (width := settings.get("width", 4)) % 4 or not width:
+        raise UsageError("the width must be a multiple of 4")
     return {**defaults, **settings}
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from transphrase.errors import InputError
 from transphrase.formats.abc import fields
 from transphrase.formats.abc.voice import Voice
-from transphrase.formats.notation import WHOLE, Part, score_melody
+from transphrase.formats.notation import WHOLE, Part
 from transphrase.formats.options import ReadOptions
+from transphrase.formats.performance import score_melody
 from transphrase.formats.text import decode, numbered_lines
 from transphrase.melody import Melody
 

@@ -19,7 +19,8 @@ _TOKEN = re.compile(
     rf"""{_ACCIDENTAL}?[A-Ga-gzx][,']*[\d/]*
     | (?:\[?:*\|[\]|:]*|::+)(?:{_NUMBERS})? | \[{_NUMBERS}
     | "[^"]*"? | \{{[^}}|]*\}}? | ![^!|\s]*! | ![A-Za-z. ]*[h-w.][A-Za-z. ]*! | \+[^+|\s]*\+
-    | \[[^][|]*\][\d/]* | \(\d(?::\d*){{0,2}} | [ZXy]\d* | =20 | =3D | >+ | <+ | -?[\d/]+ | [-()&H]""",
+    | \[[^][|]*\][\d/]* | \(\d(?::\d*){{0,2}} | [ZXy]\d* | =20 | =3D
+    | >+ | <+ | -?[\d/]+ | [-()&H]""",
     re.VERBOSE,
 )
 _DECORATIONS = {"H": "fermatas", "fermata": "fermatas", "invertedfermata": "fermatas"}
