@@ -21,6 +21,7 @@ FILE_BYTES = BATCH_BYTES // 32
 """What a file weighs in a batch, whatever its size."""
 BATCH_SECONDS = 0.5
 
+_WORTH_SHARING = BATCH_BYTES // 10
 _LOT = 16
 Answer = Callable[[], list[Any]]
 Job = Callable[[Any], list[Any]]
@@ -37,10 +38,15 @@ def outcomes(
     """The outcomes of each batch. Only a few batches are under way at once, so memory is flat."""
     pending: deque[Answer] = deque()
     with _pool(work, jobs) as submit:
-        for batch, more_is_ready in _batches(items):
-            # Workers are not worth starting for a single batch.
-            start = submit if pending or more_is_ready else partial(_here, work)
-            pending.append(journal.answer(batch, start) if journal else start(batch))
+        for batch, size in _batches(items):
+            more_is_ready = size >= BATCH_BYTES
+            # A little work is done here, since workers would cost more than they save. A last
+            # batch is shared out, so that no core stands idle.
+            start = submit if pending or size >= _WORTH_SHARING else partial(_here, work)
+            parts = jobs if _WORTH_SHARING <= size < BATCH_BYTES else 1
+            for part in range(parts):
+                share = batch[len(batch) * part // parts : len(batch) * (part + 1) // parts]
+                pending.append(journal.answer(share, start) if journal else start(share))
             while len(pending) > (2 * jobs if more_is_ready and jobs > 1 else 0):
                 yield [outcome for of_item in pending.popleft()() for outcome in of_item]
 
@@ -54,7 +60,7 @@ def process_map(function: Callable[[Any], Any], values: Sequence[Any], jobs: int
         return [result for answer in [submit(lot) for lot in lots] for result in answer()]
 
 
-def _batches(items: Iterable[Item | Pause]) -> Iterator[tuple[list[Item], bool]]:
+def _batches(items: Iterable[Item | Pause]) -> Iterator[tuple[list[Item], int]]:
     batch: list[Item] = []
     size, deadline = 0, 0.0
     for item in items:
@@ -65,9 +71,9 @@ def _batches(items: Iterable[Item | Pause]) -> Iterator[tuple[list[Item], bool]]
             is_stream = isinstance(item, File) and isinstance(item.content, bytes)
             if size < BATCH_BYTES and not is_stream and time.monotonic() < deadline:
                 continue
-        yield batch, size >= BATCH_BYTES
+        yield batch, size
         batch, size = [], 0
-    yield batch, False
+    yield batch, size
 
 
 def _here(work: Job, batch: Any) -> Answer:
