@@ -109,22 +109,32 @@ class ThemeEncoderTask(Task):
         return {"twin_found": float(found.float().mean())}
 
     def finish(self, training: Sequence[Melody], validation: Sequence[Melody]) -> None:
-        """Where melodies have themes, they choose DBSCAN's radius by kappa."""
+        """Where melodies have themes, they choose DBSCAN's radius.
+
+        Kappa changes little with the radius, while F1 rises with it for nothing. So the choice is
+        the widest radius whose kappa is within one standard error of the best.
+        """
         if labelled := [melody for melody in training if melody.themes][:FITTING_MELODIES]:
             spans = [cl.fragments(melody) for melody in labelled]
             songs = list(
                 zip(labelled, spans, cl.embed(labelled, spans, self.trained()), strict=True)
             )
-
-            def total_kappa(eps: float) -> float:
-                rows = (
-                    theme_row(melody, melody.themes.ranked[:1], cl.clusters(own, vectors, eps)[:1])
-                    for melody, own, vectors in songs
-                    if melody.themes
-                )
-                return sum(row["kappa"] or 0 for row in rows)
-
-            self.config["eps"] = max(EPS_CHOICES, key=total_kappa)
+            kappas = np.array(
+                [
+                    [
+                        theme_row(
+                            melody, melody.themes.ranked[:1], cl.clusters(own, vectors, eps)[:1]
+                        )["kappa"]
+                        or 0
+                        for melody, own, vectors in songs
+                        if melody.themes
+                    ]
+                    for eps in EPS_CHOICES
+                ]
+            )
+            best = kappas[kappas.mean(axis=1).argmax()]
+            is_close = kappas.mean(axis=1) >= best.mean() - best.std() / np.sqrt(len(best))
+            self.config["eps"] = EPS_CHOICES[is_close.nonzero()[0][-1]]
 
     def _scores(self, batch: Batch) -> tuple[Tensor, Tensor]:
         vectors = self.forward(batch)

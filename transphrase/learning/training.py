@@ -26,6 +26,8 @@ from transphrase.recipe import Recipe
 
 FOREST = "random-forest"
 VALIDATION_SHARE = 0.1
+LEAST_EPOCH = 300
+"""Unless the epochs are given, a smaller set is gone through several times in each."""
 FINE_TUNING_RATE = 0.25
 """The share of an architecture's learning rate that fine-tuning uses."""
 Melodies = Sequence[Melody]
@@ -108,10 +110,12 @@ class Trainer:
         task.teachers = [in_torch(teacher, self.recipe.device) for teacher in self.teachers]
         return task
 
-    def _schedule(self, task: Task) -> Schedule:
+    def _schedule(self, task: Task, melodies: int) -> Schedule:
         schedule = PAPER_SCHEDULE if self.recipe.preset == "paper" else task.schedule
         if self.start and not self.recipe.preset:
             schedule = replace(schedule, rate=schedule.rate * FINE_TUNING_RATE)
+        if not self.recipe.epochs:
+            schedule = replace(schedule, passes=max(schedule.passes, LEAST_EPOCH // melodies))
         given = {
             name: getattr(self.recipe, name)
             for name in ("epochs", "rate", "batch_size", "patience")
@@ -147,7 +151,7 @@ class Trainer:
                 write_model(file, card, {}, network)
                 return
             task = self._task()
-            schedule = self._schedule(task)
+            schedule = self._schedule(task, len(training))
             yield from fit(task, training, validation, schedule, seed, checkpoint, key)
             task.finish(training, validation)
             card |= {"config": task.config, "schedule": asdict(schedule)}

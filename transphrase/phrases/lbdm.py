@@ -12,8 +12,8 @@ from transphrase.phrases.windows import Notes, per_whole_melody
 
 WEIGHTS = (0.25, 0.5, 0.25)
 """Of pitch distance, inter-onset time and silence."""
-K = 1.5
-"""The best on Essen's training folds, which `python -m scripts.tables` checks."""
+K = 1.75
+"""The best on Essen's training folds, which `make tables` checks."""
 
 
 def strengths(notes: Notes) -> Floats:
