@@ -19,6 +19,7 @@ _ON_TIME = 0.3
 SAME, IN_THE_SCALE, HELD_OR_MOVED, ONLY_RHYTHM = 1.0, 0.8, 0.7, 0.25
 """What a note earns, by what it meets under a move."""
 TRANSPOSED = 0.95
+OPENING_SLACK = 0.08
 
 
 class Matches(NamedTuple):
@@ -79,6 +80,11 @@ class Matcher:
         # Notes that only the other stretch has are ornament, and count for less than wrong ones.
         extra = np.maximum(self.running_weight[last] - self.running_weight[first] - own, 0)
         similarity = (running[stop - low] - running[start - low]) / (own + extra / 2)
+        # A theme is known by its opening: a shared ending cannot make up for another first half.
+        middle = (start + stop + 1) // 2
+        half = (self.running_weight[middle] - self.running_weight[start])[:, None]
+        opening = (running[middle - low] - running[start - low]) / half
+        similarity = np.minimum(similarity, opening + OPENING_SLACK)
         similarity *= np.where(shift == 0, 1, TRANSPOSED) * (last > first)
         return Matches(similarity, first, last, (shift != 0) * 1.0)
 
