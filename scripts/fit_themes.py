@@ -6,6 +6,7 @@ validation folds are kept back, and their score is printed.
 
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -30,7 +31,14 @@ VALIDATION_FOLDS = (7,)
 COMMITTEE, HIDDEN, EPOCHS, BATCH = 6, 24, 8, 32
 SOFTNESS = 0.12
 """A candidate whose kappa is this much lower is wanted first e times less often."""
-Song = tuple[int, Floats, Floats]
+
+
+class Song(NamedTuple):
+    fold: int
+    features: Floats
+    kappas: Floats
+    found: Candidates
+    notes: int
 
 
 def _kappas(melody: Melody, found: Candidates) -> Floats:
@@ -51,14 +59,16 @@ def examples(readings: list[Melody]) -> list[Song]:
         found = survey(matcher, melody.phrases.ends, 1 - refrain.VARIATION).candidates
         if len(found.start):
             kappas = (_kappas(melody, found) + _kappas(second, found)) / 2
-            songs.append((melody.meta["fold"], features(matcher, found), kappas))
+            songs.append(
+                Song(melody.meta["fold"], features(matcher, found), kappas, found, len(melody))
+            )
     return songs
 
 
 def fit(songs: list[Song], seed: int) -> list[Floats]:
     """The layers of one network, fitted on standardised features by a softmax over each song."""
     torch.manual_seed(seed)
-    first, second = torch.nn.Linear(songs[0][1].shape[1], HIDDEN), torch.nn.Linear(HIDDEN, 1)
+    first, second = torch.nn.Linear(songs[0].features.shape[1], HIDDEN), torch.nn.Linear(HIDDEN, 1)
     network = torch.nn.Sequential(torch.nn.Dropout(0.1), first, torch.nn.ReLU(), second)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.3)
     for epoch in range(EPOCHS):
@@ -83,14 +93,17 @@ def main() -> None:
     songs = examples(corpora.part("pop909-structure", "train")) + examples(
         from_midi(corpora, "train")
     )
-    training = [song for song in songs if song[0] not in VALIDATION_FOLDS]
-    every = np.concatenate([rows for _, rows, _ in training])
+    training = [song for song in songs if song.fold not in VALIDATION_FOLDS]
+    every = np.concatenate([song.features for song in training])
     centre, spread = every.mean(axis=0), every.std(axis=0) + 0.05
-    scaled = [(fold, (rows - centre) / spread, kappas) for fold, rows, kappas in training]
+    scaled = [song._replace(features=(song.features - centre) / spread) for song in training]
     arrays = committee("rank", [fit(scaled, seed) for seed in range(COMMITTEE)], centre, spread)
-    held_out = [song for song in songs if song[0] in VALIDATION_FOLDS]
-    chosen = [own[perceptron(arrays, "rank", rows).argmax()] for _, rows, own in held_out]
-    best = [own.max() for *_, own in held_out]
+    held_out = [song for song in songs if song.fold in VALIDATION_FOLDS]
+    chosen = [
+        s.kappas[refrain.consensus(s.found, perceptron(arrays, "rank", s.features), s.notes)[0]]
+        for s in held_out
+    ]
+    best = [song.kappas.max() for song in held_out]
     print(f"validation kappa {np.mean(chosen):.3f}; the best candidates give {np.mean(best):.3f}")
     with whole_file(bundled("theme-ranker")) as file:
         write_model(file, {"arch": "theme-ranker", "data": corpora.credits()}, arrays)

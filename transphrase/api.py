@@ -10,15 +10,16 @@ from transphrase import records
 from transphrase.errors import InputError, TransphraseError, UsageError
 from transphrase.files import whole_file
 from transphrase.formats.options import ReadOptions
-from transphrase.melody import Melody
+from transphrase.melody import Melody, in_lots
 from transphrase.models import Model, bundled, load_model
 from transphrase.models.runtime import Trained, on_cpu
 from transphrase.phrases import Segmenter
 from transphrase.phrases.method import Taste
 from transphrase.recipe import Recipe
+from transphrase.stream.pool import process_map
 from transphrase.stream.sources import Sources
 from transphrase.stream.work import Work
-from transphrase.stream.workers import outcomes, process_map
+from transphrase.stream.workers import outcomes
 from transphrase.themes import ThemeFinder
 from transphrase.themes.method import Wishes
 
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from transphrase.learning.training import Trainer
 
 PathLike = str | os.PathLike[str]
-BATCH_NOTES = 100_000
 
 
 def read(
@@ -194,11 +194,4 @@ def _runtime(device: str) -> Callable[[Model], Trained]:
 def _in_batches(
     step: Callable[[Sequence[Melody]], list[Melody]], melodies: Iterable[Melody]
 ) -> Iterator[Melody]:
-    batch, notes = [], 0
-    for melody in melodies:
-        batch.append(melody)
-        notes += len(melody)
-        if notes >= BATCH_NOTES:
-            yield from step(batch)
-            batch, notes = [], 0
-    yield from step(batch)
+    return (done for lot in in_lots(melodies) for done in step(lot))

@@ -4,7 +4,7 @@ Pitches are MIDI numbers, times are quarter notes and notes are counted from 0. 
 their arguments; `transphrase.records` validates, once, at the edge.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -159,3 +159,16 @@ def without_overlaps(spans: Iterable[Span]) -> list[Span]:
         if not kept or span[0] >= kept[-1][1]:
             kept.append(span)
     return kept
+
+
+def in_lots(melodies: Iterable[Melody], notes: int = 60_000) -> Iterator[list[Melody]]:
+    """The melodies in lots of about this many notes, to bound the memory that work needs."""
+    lot, size = [], 0
+    for melody in melodies:
+        lot.append(melody)
+        size += len(melody)
+        if size >= notes:
+            yield lot
+            lot, size = [], 0
+    if lot:
+        yield lot

@@ -41,7 +41,7 @@ def essen(bench: Bench) -> list[Melody]:
 def three_sizes(bench: Bench, name: str, melodies: list[Melody]) -> list[Input]:
     """One melody, a corpus, and ten times that."""
     return [
-        stored(bench, f"one of {name}", melodies[:1]),
+        stored(bench, "one melody", melodies[:1]),
         stored(bench, name, melodies),
         stored(bench, f"{name}, ten times", melodies, 10),
     ]

@@ -64,20 +64,23 @@ def _ablations(corpora: Corpora) -> None:
         is_clear = (
             test["interval"][0] * test["interval"][1] > 0 and abs(test["difference"]) > seed_gap
         )
-        name = f"{PUBLISHED[one][0]}, against: {PUBLISHED[other][0].lower()}"
+        name = f"{PUBLISHED[one][0]} / {PUBLISHED[other][0]}"
         contrasts.append((name, difference(test), p_values(test), "yes" if is_clear else "no"))
     publish(
         "results.md",
         "contrasts",
-        markdown(("Contrast", "F1 (95%)", "p: t, permutation", "Larger than the noise"), contrasts),
+        markdown(
+            ("Model / compared with", "F1 (95%)", "p: t, permutation", "Larger than the noise"),
+            contrasts,
+        ),
     )
-    plain, pretrained = (
-        load_model(build(name, corpora)).card["validation"]["f1"]
-        for name in ("ablation-both-0", "pretrained")
+    names = ("pretrained", *(f"ablation-both-{seed}" for seed in ABLATION_SEEDS))
+    pretrained, *plain = (
+        percent(load_model(build(name, corpora)).card["validation"]["f1"]) for name in names
     )
     text = (
-        f"Three epochs of language-model pretraining before the same budget give a validation "
-        f"F1 of {percent(pretrained)}, against {percent(plain)} without."
+        "Three epochs of language-model pretraining before the same budget give a validation "
+        f"F1 of {pretrained}, against {' and '.join(plain)} for the seeds without."
     )
     publish("results.md", "pretraining", text)
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import re
 
 import mido
 import mir_eval
@@ -70,6 +71,16 @@ def test_triplets_pickups_and_changes_of_metre_come_back(tmp_path, format):
         tune = melody(rng.choices(range(40, 90), k=len(duration)), duration, str(number), **fields)
         (back,) = transphrase.read(*transphrase.export([tune], format, tmp_path))
         assert (notes(back), back.phrases.ends) == (notes(tune), ends)
+
+
+def test_accidentals_show_where_the_key_and_the_bar_call_for_them(tmp_path):
+    tune = melody([67, 66, 65, 65, 66, 71, 74, 72, 69, 66, 64, 67], bars=[0], meters=[[0, 6, 4]])
+    (path,) = transphrase.export([tune], "musicxml", tmp_path)
+    assert re.findall(r"<(?:fifths|accidental)>(\w+)", path.read_text()) == [
+        "1",
+        "natural",
+        "sharp",
+    ]
 
 
 @pytest.fixture

@@ -77,7 +77,8 @@ def medley(melodies: Sequence[Melody]) -> Melody:
                 shift += (bars[-1] - melody.bars[0] - shift + 1e-6) % length - 1e-6
                 bars = [bar for bar in bars if bar < melody.bars[0] + shift - 1e-3]
             bars += (melody.bars + shift).tolist()
-            meters += [meter._replace(time=meter.time + shift) for meter in melody.meters]
+            meters = [meter for meter in meters if meter.time < end]
+            meters += [m._replace(time=max(m.time + shift, end)) for m in melody.meters]
         shifts.append(shift)
         ends += [notes + last for last in melody.phrases.ends]
         end, notes = melody.offset[-1] + shift, notes + len(melody)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from transphrase import __version__
 from transphrase.errors import UsageError, choose
-from transphrase.melody import Melody, Phrases, phrase_ends
+from transphrase.melody import Melody, Phrases, in_lots, phrase_ends
 from transphrase.models import Model, bundled, load_model
 from transphrase.models.runtime import Trained, on_cpu
 from transphrase.phrases.method import STYLES, Boundaries, Taste
@@ -66,7 +66,7 @@ class Segmenter:
 
     def boundaries(self, melodies: Sequence[Melody]) -> list[Boundaries]:
         arguments = (self._trained, self._taste) if self._trained else ()
-        return self._find(melodies, *arguments) if melodies else []
+        return [found for lot in in_lots(melodies) for found in self._find(lot, *arguments)]
 
     def __call__(self, melodies: Sequence[Melody]) -> list[Melody]:
         found = zip(melodies, self.boundaries(melodies), strict=True)

@@ -60,8 +60,9 @@ def clusters(spans: Sequence[Span], vectors: Floats, eps: float) -> list[Theme]:
     """Largest first, then earliest. Equal fragments are clustered as one, with their number."""
     from sklearn.cluster import DBSCAN
 
+    # A tree, since the brute search starts threads that fight with the other workers.
     distinct, which, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
-    labels = DBSCAN(eps, min_samples=2, algorithm="brute").fit_predict(
+    labels = DBSCAN(eps, min_samples=2, algorithm="ball_tree").fit_predict(
         distinct, sample_weight=counts
     )[which]
     members = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]

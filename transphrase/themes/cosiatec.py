@@ -91,7 +91,7 @@ class _Round:
 
     def best(self) -> tuple[Ints, float]:
         """Patterns are tried in the order of the ratio they could reach, until none could win."""
-        bounds: Floats = self.size * self.most / (self.size + self.most - 1)
+        bounds = _bound(self.size, self.most)
         waiting, chunk = np.argsort(-bounds), _FIRST_CHUNK
         ratio, finalists = 0.0, dict[bytes, Ints]()
         while len(waiting) and bounds[waiting[0]] >= ratio:
@@ -111,10 +111,20 @@ class _Round:
         points, anchor = self.points, self.anchor[patterns]
         owner, place = _ranges(self.first[self.step[anchor]], self.most[patterns])
         shift = points[self.origin[place]] - points[self.origin[anchor]][owner]
+        first, size = self.first[patterns], self.size[patterns]
+        # Most shifts fail on almost any point, so a few points sieve them before all are tried.
+        for part in (0, 3, 1, 2):
+            probe = points[self.origin[first + (size - 1) * part // 3]]
+            passes = self._landing(probe[owner] + shift) >= 0
+            owner, shift = owner[passes], shift[passes]
+        is_able = _bound(size, np.bincount(owner, minlength=len(size))) >= least_ratio
+        if not is_able.any():
+            return
+        shift, owner = shift[is_able[owner]], (is_able.cumsum() - 1)[owner[is_able[owner]]]
+        patterns = patterns[is_able]
         trial, place = _ranges(self.first[patterns][owner], self.size[patterns][owner])
-        wanted = points[self.origin[place]] + shift[trial]
-        landed = np.minimum(points.searchsorted(wanted), len(points) - 1)
-        fits = np.bincount(trial, (points[landed] != wanted) | ~self.left[landed]) == 0
+        landed = self._landing(points[self.origin[place]] + shift[trial])
+        fits = np.bincount(trial, landed < 0) == 0
         landed, landed_owner = landed[fits[trial]], owner[trial][fits[trial]]
         covered = np.sort(landed_owner * len(points) + landed)
         coverage = np.bincount(covered[np.diff(covered, prepend=-1) > 0] // len(points))
@@ -123,6 +133,11 @@ class _Round:
         for index in np.flatnonzero(ratios >= max(ratios.max(), least_ratio)):
             own = landed[bounds[index] : bounds[index + 1]]
             yield float(ratios[index]), own.reshape(-1, self.size[patterns[index]])
+
+    def _landing(self, wanted: Ints) -> Ints:
+        """The index of each point among those that are left, or -1."""
+        landed = np.minimum(self.points.searchsorted(wanted), len(self.points) - 1)
+        return np.where((self.points[landed] == wanted) & self.left[landed], landed, -1)
 
     def _compactness(self, occurrences: Ints) -> float:
         """Of the most compact occurrence, among all of the melody's points."""
@@ -146,6 +161,12 @@ class _Round:
             occurrences.shape[1],
             (-occurrences[0]).tolist(),
         )
+
+
+def _bound(size: Ints, occurrences: Ints) -> Floats:
+    """The compression ratio of a class whose occurrences share no point."""
+    ratio: Floats = size * occurrences / (size + occurrences - 1)
+    return ratio
 
 
 def _ranges(starts: Ints, sizes: Ints) -> tuple[Ints, Ints]:

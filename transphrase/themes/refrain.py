@@ -15,6 +15,7 @@ from transphrase.themes.matching import Matcher
 from transphrase.themes.method import Finder, Wishes
 
 VARIATION = 0.35
+TEMPERATURE = 0.5
 MOST_SHARED = 0.4
 """The share of a theme's notes that better themes may have taken already."""
 
@@ -46,15 +47,36 @@ def _themes(melody: Melody, least: float, top: int, model: Model) -> tuple[Melod
     return melody, _distinct(found, scores, len(melody), top)
 
 
+def consensus(found: Candidates, scores: Floats, notes: int) -> tuple[int, float]:
+    """The candidate that agrees best with all the well-ranked ones together, and its Dice score.
+
+    Many candidates are near copies of one passage, so their vote is steadier than the top score.
+    """
+    votes = np.exp((scores - scores.max()) / TEMPERATURE).repeat(found.start.shape[1])
+    opens, closes = (np.bincount(edge.ravel(), votes, notes + 1) for edge in found[:2])
+    share = (opens - closes).cumsum()[:-1] * found.start.shape[1] / votes.sum()
+    sizes = (found.stop - found.start).sum(axis=1)
+    both, own, usual = _inside(found, share) / notes, sizes / notes, share.mean()
+    kappa = 2 * (both - own * usual) / (own + usual - 2 * own * usual + 1e-9)
+    best = int(np.where(np.isfinite(scores), kappa + 1e-6 * scores, -np.inf).argmax())
+    return best, float(2 * both[best] / (own[best] + usual))
+
+
+def _inside(found: Candidates, values: Floats) -> Floats:
+    """For each candidate, the sum of `values` over the notes of its occurrences."""
+    running = np.concatenate(([0], values.cumsum()))
+    sums: Floats = (running[found.stop] - running[found.start]).sum(axis=1)
+    return sums
+
+
 def _distinct(found: Candidates, scores: Floats, notes: int, top: int) -> list[Theme]:
     taken, sizes = np.zeros(notes), (found.stop - found.start).sum(axis=1)
     themes: list[Theme] = []
     while len(themes) < top:
-        running = np.concatenate(([0], taken.cumsum()))
-        is_new = (running[found.stop] - running[found.start]).sum(axis=1) <= MOST_SHARED * sizes
+        is_new = _inside(found, taken) <= MOST_SHARED * sizes
         if not is_new.any():
             break
-        best = np.where(is_new, scores, -np.inf).argmax()
+        best, agreement = consensus(found, np.where(is_new, scores, -np.inf), notes)
         columns = [c for c in found.start[best].argsort().tolist() if found.stop[best, c]]
         spans = [(int(found.start[best, c]), int(found.stop[best, c])) for c in columns]
         for start, stop in spans:
@@ -62,7 +84,7 @@ def _distinct(found: Candidates, scores: Floats, notes: int, top: int) -> list[T
         extra = {
             "similarity": found.similarity[best, columns].round(3).tolist(),
             "prototype": columns.index(0),
-            "score": round(float(scores[best]), 3),
+            "score": round(agreement, 3),
         }
         themes.append(Theme(spans, extra))
     return themes

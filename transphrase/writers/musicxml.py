@@ -3,10 +3,23 @@
 import re
 from fractions import Fraction
 
-from music21 import articulations, bar, clef, key, metadata, meter, note, spanner, stream, tie
+from music21 import (
+    articulations,
+    bar,
+    clef,
+    key,
+    metadata,
+    meter,
+    note,
+    pitch,
+    spanner,
+    stream,
+    tie,
+)
 from music21.musicxml.m21ToXml import GeneralObjectExporter
 
 from transphrase.formats.musicxml import PHRASE_FIELD
+from transphrase.formats.notation import alter_in_key
 from transphrase.melody import Melody
 from transphrase.text import printable
 from transphrase.writers.engraving import TICKS, Event, Measure, Score, engrave
@@ -16,17 +29,23 @@ from transphrase.writers.options import Files, WriteOptions
 def write(melody: Melody, options: WriteOptions) -> Files:
     written, part, slurred = engrave(melody), stream.Part(id="melody"), []
     for index, measure in enumerate(written.measures):
-        staff = _measure(written, index)
+        staff, altered = _measure(written, index), dict[tuple[str, int], int]()
         for run in measure.beams():
             for event in run:
-                staff.append(symbol := _symbol(event, run))
+                staff.coreAppend(symbol := _symbol(event, run))
+                if event.spelling and event.is_first and isinstance(symbol, note.Note):
+                    letter, alter, octave = event.spelling
+                    if altered.get((letter, octave), alter_in_key(written.fifths, letter)) != alter:
+                        symbol.pitch.accidental = pitch.Accidental(alter)
+                        symbol.pitch.accidental.displayStatus = True
+                    altered[letter, octave] = alter
                 slurred += [symbol] * (event.opens_phrase or event.closes_phrase)
                 if event.closes_phrase:
                     if len(slurred) > 1:
                         part.insert(0, spanner.Slur(*slurred))
                     slurred = []
+        staff.coreElementsChanged()
         part.insert(Fraction(measure.start, TICKS), staff)
-    part.makeAccidentals(inPlace=True)
     stream.makeNotation.makeTupletBrackets(part.flatten(), inPlace=True)
     score = stream.Score([part])
     score.metadata = about = metadata.Metadata(title=printable(melody.title))
@@ -72,6 +91,8 @@ def _symbol(event: Event, run: list[Event]) -> note.GeneralNote:
     letter, alter, octave = event.spelling
     symbol = note.Note(letter + "#" * alter + "-" * -alter, quarterLength=quarters)
     symbol.octave = octave
+    if symbol.pitch.accidental:
+        symbol.pitch.accidental.displayStatus = False
     if not (event.is_first and event.is_last):
         symbol.tie = tie.Tie("start" if event.is_first else "stop" if event.is_last else "continue")
     if len(run) > 1:
