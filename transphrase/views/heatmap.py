@@ -29,8 +29,10 @@ def _figure(melody: Melody, heads: Mapping[str, Floats], kind: str) -> Figure:
         edges = [
             end + 0.5 for end in (melody.phrases.ends if melody.phrases else ()) if end < size - 1
         ]
+        # A grid of many boundaries would hide the map, so those are only ticks at its edge.
+        reach = size - 0.5 if len(edges) <= 12 else size / 30
         for lines in (axes.vlines, axes.hlines):
-            lines(edges, -0.5, size - 0.5, "#c1121f", "dashed", lw=0.7 if size < 120 else 0.25)
+            lines(edges, -0.5, reach, "#c1121f", "dashed" if len(edges) <= 12 else "solid", lw=0.7)
         axes.set(title=name, xlabel="note attended to", ylabel="note attending")
         figure.colorbar(image, ax=axes, shrink=0.8, label="attention", extend="max")
     cut = f" (the first {size} notes)" if size < len(melody) else ""
