@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.tunes import EXAMPLES, notes, one, pieces
@@ -106,6 +108,7 @@ def test_line_breaks_are_phrases_only_on_request():
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: text.replace("\n", "\r").encode("cp1252"),
+        lambda text: re.sub(r"(?m)^[A-Z]:", lambda field: field[0].lower(), text).encode(),
         lambda text: text.replace("\n", "\n\n").encode("utf-8-sig"),
         lambda text: ("My tunebook\n\n" + text.replace("\n", " \n  ")).encode(),
     ],

@@ -54,6 +54,11 @@ def test_marks_and_repeats_on_request():
     assert (played.pitch.tolist(), played.phrases.ends) == ([60, 62, 60, 62, 64], [0, 2, 4])
 
 
+def test_blank_lines_above_the_declaration():
+    score = '\r\n<?xml version="1.0"?>' + musicxml(note("C", 2))
+    assert notes(one(score.encode("utf-8-sig"), "t.xml")) == [(60, 0, 2)]
+
+
 def zipped(score):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -1,5 +1,6 @@
 """XML for MusicXML and MEI, with no entity, DTD or network ever loaded."""
 
+import codecs
 from typing import Any
 
 from lxml import etree
@@ -37,7 +38,7 @@ def parse(data: bytes) -> Element:
             f"more than the limit of {MAX_XML_ELEMENTS:,} elements; export fewer parts"
         )
     try:
-        return etree.fromstring(data.lstrip(b" \t\r\n"), _PARSER)
+        return etree.fromstring(data.removeprefix(codecs.BOM_UTF8).lstrip(), _PARSER)
     except etree.XMLSyntaxError as error:
         raise InputError(
             f"not well-formed XML ({error.msg}); export it again", line=error.lineno

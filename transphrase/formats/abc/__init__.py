@@ -22,6 +22,7 @@ _INLINE_FIELD = re.compile(r'\[([A-Za-z]):([^]|]*\|?)\]|"[^"]*"')
 _NOT_CODE = re.compile(r'"[^"]*"|![^!]*!|\+[^+]*\+|\[[A-Za-z]:[^]]*\]')
 _WORD = re.compile(r"[A-Za-z][h-tw]|[h-tw][a-z]|[IKNQUVWY][A-Z]")
 _FIELD_LETTERS = frozenset(string.ascii_letters + "+")
+_NO_FIELD_IN_LOWER_CASE = frozenset("klqtvx")
 _ONLY_NOTES = re.compile(r"(?:[_=^(]*[A-Ga-gz][,']*[\d/]*[-)<> ]*)+")
 
 
@@ -145,7 +146,7 @@ def _is_prose(line: str, in_body: bool) -> bool:
 
 def tunes(text: str) -> Iterator[Tune]:
     """The tunes of a book. Fields above the first X: hold for all of them."""
-    numbered = bool(re.search(r"(?m)(^|\r)[ \t]*X[ \t]*:", text))
+    numbered = bool(re.search(r"(?m)(^|\r)[ \t]*[Xx][ \t]*:(?![|:])", text))
     book: list[tuple[str, str]] = []
     tune, count, after_blank, in_text = None, 0, False, False
     for number, raw in numbered_lines(text):
@@ -160,9 +161,11 @@ def tunes(text: str) -> Iterator[Tune]:
         if line[1:3] == " :" and "|" not in line:
             line = line.replace(" ", "", 1)
         is_field = line[1:2] == ":" and line[0] in _FIELD_LETTERS
-        if is_field and line[0] in "ABCDEFGabcdefgz" and line[2:3] in ("|", ":"):
+        if is_field and line[0] in "ABCDEFGabcdefgxz" and line[2:3] in ("|", ":"):
             is_field = False  # A note before a repeat sign.
         letter, value = (line[0], line[2:].strip()) if is_field else ("", "")
+        if letter in _NO_FIELD_IN_LOWER_CASE or (letter == "m" and "=" not in value):
+            letter = letter.upper()
         ended = after_blank and tune is not None and tune.in_body
         if letter == "X" or (not numbered and letter and (not tune or (ended and letter == "T"))):
             if tune:
