@@ -162,11 +162,11 @@ def _heat_maps(melodies: Sequence[Melody], model: PathLike | None, kind: str) ->
     from transphrase.views.heatmap import heat_maps
 
     attention = Attention(load_model(Path(model) if model else bundled("transphrase")))
+    bare = [melody for melody in melodies if not melody.phrases]
+    found = segment(bare, None if model else "transphrase", model) if bare else iter(())
     maps = [
         (
-            melody
-            if melody.phrases
-            else segmenter(None if model else "transphrase", model)([melody])[0],
+            melody if melody.phrases else next(found),
             {f"{name.capitalize()} head": heads[0] for name, heads in attention(melody).items()},
         )
         for melody in melodies

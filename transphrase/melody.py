@@ -119,6 +119,15 @@ def phrase_spans(ends: Sequence[int]) -> list[Span]:
     return list(pairwise([0, *(end + 1 for end in ends)]))
 
 
+def form_letter(label: str) -> str:
+    """A phrase's label without its primes, or the count that stands for many.
+
+    >>> form_letter("B''"), form_letter("A'12")
+    ('B', 'A')
+    """
+    return label.rstrip("'0123456789")
+
+
 def phrase_ends(is_end: Sequence[bool] | Bools) -> list[int]:
     """Turn one flag per note into last-note indices. The last note always ends a phrase.
 

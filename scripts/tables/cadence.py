@@ -13,6 +13,7 @@ from scripts.check_midi import read
 from scripts.corpora import PHRASE_CORPORA, Corpora
 from scripts.doc_tables import markdown, publish
 from scripts.tables.cells import percent, scored, with_interval
+from transphrase.arrays import running_sum
 from transphrase.learning import conditions
 from transphrase.melody import Melody, Phrases, end_flags
 from transphrase.phrases.method import STYLES
@@ -136,7 +137,7 @@ def _sections(corpora: Corpora) -> str:
     hits, chance = [], []
     for melody in transphrase.segment(corpora.part("pop909-structure", "test")):
         assert melody.phrases
-        running = np.concatenate(([0], end_flags(melody.phrases.ends).cumsum()))
+        running = running_sum(end_flags(melody.phrases.ends))
         notes = np.arange(len(melody) - 1)
         pickup = melody.onset.searchsorted(melody.onset[notes + 1] // 4 * 4 - 2) - 1
         is_near = running[notes + 1] > running[np.minimum(pickup, notes).clip(0)]

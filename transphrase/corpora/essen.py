@@ -11,7 +11,7 @@ from typing import Any
 from transphrase.corpora import placed
 from transphrase.errors import TransphraseError
 from transphrase.formats import abc
-from transphrase.formats.notation import OWN_MARKS, WHOLE, Part
+from transphrase.formats.notation import OWN_MARKS, Part, bar_ticks
 from transphrase.formats.options import ReadOptions
 from transphrase.formats.performance import part_melody
 from transphrase.formats.text import decode
@@ -78,6 +78,6 @@ def _barlines_from_metre(part: Part) -> list[float]:
     meter = part.meters[-1][1] if part.meters else None
     if not meter:
         return []
-    bar = WHOLE * meter[0] // meter[1]
+    bar = int(bar_ticks(meter))
     first = round(part.barlines[0]) % bar if part.barlines else 0
     return list(range(first, round(part.end), bar))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from transphrase.arrays import nearest
 from transphrase.errors import InputError
 from transphrase.formats import format_by_suffix, read_bytes, spreadsheet
 from transphrase.formats.options import ReadOptions
@@ -86,9 +87,9 @@ class Labels:
     def _moved_themes(self, melody: Melody, marked: Melody) -> Themes:
         """Notes are matched by their onsets, so the marked file may lack a few."""
         assert marked.themes
-        nearest = ((marked.onset[1:] + marked.onset[:-1]) / 2).searchsorted(melody.onset)
-        is_there = (abs(marked.onset[nearest] - melody.onset) < _NEAR_QUARTERS) & (
-            marked.pitch[nearest] == melody.pitch
+        twin = nearest(marked.onset, melody.onset)
+        is_there = (abs(marked.onset[twin] - melody.onset) < _NEAR_QUARTERS) & (
+            marked.pitch[twin] == melody.pitch
         )
         if is_there.sum() < len(marked) / 2:
             raise InputError(
@@ -99,7 +100,7 @@ class Labels:
             occurrence = np.zeros(len(marked), dtype=np.int64)
             for number, (start, stop) in enumerate(theme.spans, 1):
                 occurrence[start:stop] = number
-            own = occurrence[nearest] * is_there
+            own = occurrence[twin] * is_there
             ranked.append(Theme(flag_spans(own > 0, (np.flatnonzero(np.diff(own)) + 1).tolist())))
         return Themes(ranked, self._by)
 

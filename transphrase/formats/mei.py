@@ -18,6 +18,7 @@ from transphrase.formats.notation import (
     Part,
     Signature,
     alter_in_key,
+    bar_ticks,
     key_name,
     signature,
 )
@@ -152,7 +153,7 @@ class _Score:
             for layer in element.iterfind("{*}layer"):
                 stop = max(stop, self._layer(layer, staff, start, 1.0))
         if stop == start and self.meter:
-            stop += WHOLE * self.meter[0] / self.meter[1]
+            stop += bar_ticks(self.meter)
         signs = self.common.signs
         signs += [Sign(start, kind) for kind in _BARLINES.get(measure.get("left", ""), ())]
         signs += [Sign(stop, kind) for kind in _BARLINES.get(measure.get("right", ""), ())]
@@ -175,7 +176,7 @@ class _Score:
             if name in ("note", "chord", "rest", "space"):
                 time += self._event(element, staff, time, ratio)
             elif name in ("mRest", "multiRest") and self.meter and element.get("num"):
-                time += number(element.get("num"), element) * WHOLE * self.meter[0] / self.meter[1]
+                time += number(element.get("num"), element) * bar_ticks(self.meter)
             elif name == "keySig":
                 staff.fifths = _fifths(element.get("sig")) or 0
             elif name == "meterSig":

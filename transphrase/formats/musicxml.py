@@ -16,6 +16,7 @@ from transphrase.formats.notation import (
     SEMITONES,
     Part,
     Signature,
+    bar_ticks,
     key_name,
     signature,
 )
@@ -113,7 +114,7 @@ class _Instrument:
                 self.reached = max(self.reached, self.time)
             meter = self.common.meters[-1][1] if self.common.meters else None
             if self.reached == start and meter:  # An empty measure is a bar of rest.
-                self.reached += 4 * QUARTER * meter[0] / meter[1]
+                self.reached += bar_ticks(meter)
             if meter or measure.findtext("barline/bar-style") != "none":
                 self.common.barlines.append(self.reached)
             self.common.signs += [Sign(self.reached, kind) for kind in self.jumps]

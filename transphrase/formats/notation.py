@@ -63,6 +63,10 @@ def signature(numerator: int, denominator: int) -> tuple[int, int]:
     return numerator, denominator
 
 
+def bar_ticks(meter: tuple[int, int]) -> float:
+    return WHOLE * meter[0] / meter[1]
+
+
 def alter_in_key(fifths: int, letter: str) -> int:
     """The sharps, or below 0 the flats, that a key signature gives a letter."""
     return (fifths - "FCGDAEB".index(letter) + 6) // 7

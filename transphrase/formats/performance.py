@@ -9,7 +9,7 @@ import numpy as np
 
 from transphrase.errors import InputError
 from transphrase.formats.lines import find_track, names_melody, top_line
-from transphrase.formats.notation import OWN_MARKS, QUARTER, REST, WHOLE, Part
+from transphrase.formats.notation import OWN_MARKS, QUARTER, REST, Part, bar_ticks
 from transphrase.formats.options import ReadOptions
 from transphrase.formats.repeats import Sign, Stretch, named_order, play_order
 from transphrase.limits import check_notes, check_time
@@ -110,7 +110,7 @@ def _downbeats(part: Part) -> list[int]:
     written = sorted(set(map(round, part.barlines)) - {0})
     edges = [0, *(time for time in written if time < end), end]
     sections = {round(sign.time) for sign in part.signs}
-    meters = [(round(time), value and WHOLE * value[0] // value[1]) for time, value in part.meters]
+    meters = [(round(time), value and int(bar_ticks(value))) for time, value in part.meters]
     meters.reverse()
     bars: list[int] = []
     full, filled = None, 0

@@ -1,10 +1,12 @@
 """Runs of phrases that come again, with their occurrences."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from transphrase.arrays import running_sum
 from transphrase.melody import Floats, Ints, Melody
 from transphrase.themes.matching import Matcher, Matches
 
@@ -23,6 +25,12 @@ class Candidates(NamedTuple):
     stop: Ints
     similarity: Floats
     transposed: Floats
+
+    def inside(self, values: NDArray[Any], skip: int = 0) -> Floats:
+        """The sum of `values` over each occurrence's notes, less its first `skip`."""
+        running = running_sum(values)
+        sums: Floats = running[self.stop] - running[np.minimum(self.start + skip, self.stop)]
+        return sums
 
 
 class Survey(NamedTuple):

@@ -6,6 +6,7 @@ classes of equal substrings one symbol at a time, which needs no square array.
 
 import numpy as np
 
+from transphrase.arrays import running_sum
 from transphrase.melody import Ints, Melody, Theme, without_overlaps
 from transphrase.themes.method import Finder, Wishes
 from transphrase.tonality import major_tonic, scale_steps
@@ -25,7 +26,7 @@ def _themes(melody: Melody, top: int) -> list[Theme]:
     for length in range(len(classes), SHORTEST - 1, -1):
         places, kinds = classes[length - 1]
         while len(themes) < top:
-            running = np.concatenate(([0], taken.cumsum()))
+            running = running_sum(taken)
             free = running[places + length] == running[places]
             if not (starts := _best(places[free], kinds[free], length)):
                 break

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from transphrase.arrays import ranges
 from transphrase.errors import InputError
 from transphrase.melody import Bools, Floats, Ints, Melody, Theme, without_overlaps
 from transphrase.themes.method import Finder, Wishes
@@ -109,7 +110,7 @@ class _Round:
     def _classes(self, patterns: Ints, least_ratio: float) -> Iterator[tuple[float, Ints]]:
         """The best of these patterns' classes, if any reaches `least_ratio`."""
         points, anchor = self.points, self.anchor[patterns]
-        owner, place = _ranges(self.first[self.step[anchor]], self.most[patterns])
+        owner, place = ranges(self.first[self.step[anchor]], self.most[patterns])
         shift = points[self.origin[place]] - points[self.origin[anchor]][owner]
         first, size = self.first[patterns], self.size[patterns]
         # Most shifts fail on almost any point, so a few points sieve them before all are tried.
@@ -122,7 +123,7 @@ class _Round:
             return
         shift, owner = shift[is_able[owner]], (is_able.cumsum() - 1)[owner[is_able[owner]]]
         patterns = patterns[is_able]
-        trial, place = _ranges(self.first[patterns][owner], self.size[patterns][owner])
+        trial, place = ranges(self.first[patterns][owner], self.size[patterns][owner])
         landed = self._landing(points[self.origin[place]] + shift[trial])
         fits = np.bincount(trial, landed < 0) == 0
         landed, landed_owner = landed[fits[trial]], owner[trial][fits[trial]]
@@ -146,7 +147,7 @@ class _Round:
             ticks.searchsorted(ticks[occurrences[:, 0]]),
             ticks.searchsorted(ticks[occurrences[:, -1]], "right"),
         )
-        owner, inside = _ranges(low, high - low)
+        owner, inside = ranges(low, high - low)
         lowest, highest = pitch[occurrences].min(axis=1), pitch[occurrences].max(axis=1)
         boxed = np.bincount(
             owner, (pitch[inside] >= lowest[owner]) & (pitch[inside] <= highest[owner])
@@ -167,9 +168,3 @@ def _bound(size: Ints, occurrences: Ints) -> Floats:
     """The compression ratio of a class whose occurrences share no point."""
     ratio: Floats = size * occurrences / (size + occurrences - 1)
     return ratio
-
-
-def _ranges(starts: Ints, sizes: Ints) -> tuple[Ints, Ints]:
-    """Several ranges laid end to end: each value's range, and the value."""
-    owner = np.arange(len(sizes)).repeat(sizes)
-    return owner, np.arange(len(owner)) + (starts - sizes.cumsum() + sizes)[owner]

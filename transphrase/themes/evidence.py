@@ -21,14 +21,8 @@ def features(matcher: Matcher, found: Candidates) -> Floats:
         means: Floats = (values * real).sum(axis=1) / count
         return means
 
-    def inside(values: NDArray[Any], skip: int = 0) -> Floats:
-        """The sum over each occurrence's notes, less its first `skip`."""
-        running = np.concatenate(([0], values.cumsum()))
-        sums: Floats = running[stop] - running[np.minimum(start + skip, stop)]
-        return sums
-
     def over_notes(values: Floats) -> Floats:
-        means: Floats = inside(values).sum(axis=1) / (stop - start).sum(axis=1)
+        means: Floats = found.inside(values).sum(axis=1) / (stop - start).sum(axis=1)
         return means
 
     # From here on, entry i of a row over the melody is the place just before note i.
@@ -57,9 +51,9 @@ def features(matcher: Matcher, found: Candidates) -> Floats:
         mean(transposed),
         *(mean(gap[edge]) for edge in (start, stop)),
         *((gap[edge] * real).max(axis=1) for edge in (start, stop)),
-        mean(inside(gap > 1.5, 1)).clip(0, 2),
+        mean(found.inside(gap > 1.5, 1)).clip(0, 2),
         *(mean(np.log1p(row)[edge]) for row in matcher.seams for edge in (start, stop)),
-        *(mean(inside(row**2, 2)).clip(0, 3) for row in (seam, gap.clip(0, 1))),
+        *(mean(found.inside(row**2, 2)).clip(0, 3) for row in (seam, gap.clip(0, 1))),
         *(
             mean(np.cos(2 * np.pi * row[edge] / cycle))
             for row, edge in ((since, start), (until, stop))

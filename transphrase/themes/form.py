@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from transphrase.melody import form_letter
 from transphrase.themes.matching import Matches
 
 IDENTICAL = 0.97
@@ -37,7 +38,7 @@ def form_letters(
             elif row.max() >= IDENTICAL:
                 labels.append(labels[targets[row.argmax()]])
             else:
-                letter = labels[targets[row.argmax()]].rstrip("'0123456789")
+                letter = form_letter(labels[targets[row.argmax()]])
                 variants[letter] = count = variants[letter] + 1
                 labels.append(letter + ("'" * count if count <= _MOST_PRIMES else f"'{count}"))
     return labels

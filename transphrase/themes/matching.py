@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transphrase.arrays import nearest, ranges, running_sum
 from transphrase.melody import Floats, Ints, Melody
 
 MOST_MOVES = 96
@@ -37,10 +38,9 @@ class Matcher:
         gaps = melody.inter_onset
         self.pulse = max(float(np.sort(gaps)[len(gaps) // 2]), 1e-3)
         self.weight = np.sqrt(np.clip(gaps / self.pulse, 0.1, 2))
-        self.running_weight = np.concatenate(([0], self.weight.cumsum()))
+        self.running_weight = running_sum(self.weight)
         self.seams = np.zeros((3, len(melody) + 1))
         """Before each note that has been an edge: the repeats that close, open and run through."""
-        self._between = (melody.onset[1:] + melody.onset[:-1]) / 2
         steps = np.rint(np.diff(melody.pitch).clip(-20, 20) * 7 / 12).astype(np.int64) + 12
         lengths = np.rint(np.log2((gaps / self.pulse).clip(0.1, 4))).astype(np.int64) + 4
         # Two kinds of run: three steps in any rhythm, and two steps in the same rhythm.
@@ -58,7 +58,7 @@ class Matcher:
         lag, shift = self._moves(low, high)
         times = melody.onset[low:high, None] + lag
         wanted = melody.pitch[low:high, None] + shift
-        near = self._between.searchsorted(times)
+        near = nearest(melody.onset, times)
         early = melody.onset[near] - times
         slack = _ON_TIME * self.pulse
         on_time, miss = abs(early) <= slack, abs(melody.pitch[near] - wanted)
@@ -108,10 +108,9 @@ class Matcher:
             notes = np.arange(low, min(high, len(place)))
             begin = np.maximum(first[notes], place[notes] - _NEIGHBOURS)
             sizes = np.minimum(last[notes], place[notes] + _NEIGHBOURS + 1) - begin
-            sources.append(notes.repeat(sizes))
-            targets.append(
-                order[(begin - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())]
-            )
+            owner, others = ranges(begin, sizes)
+            sources.append(notes[owner])
+            targets.append(order[others])
         source, target = np.concatenate(sources), np.concatenate(targets)
         source, target = source[abs(source - target) > 2], target[abs(source - target) > 2]
         lag = self.melody.onset[target] - self.melody.onset[source]

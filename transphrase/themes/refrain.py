@@ -56,24 +56,17 @@ def consensus(found: Candidates, scores: Floats, notes: int) -> tuple[int, float
     opens, closes = (np.bincount(edge.ravel(), votes, notes + 1) for edge in found[:2])
     share = (opens - closes).cumsum()[:-1] * found.start.shape[1] / votes.sum()
     sizes = (found.stop - found.start).sum(axis=1)
-    both, own, usual = _inside(found, share) / notes, sizes / notes, share.mean()
+    both, own, usual = found.inside(share).sum(axis=1) / notes, sizes / notes, share.mean()
     kappa = 2 * (both - own * usual) / (own + usual - 2 * own * usual + 1e-9)
     best = int(np.where(np.isfinite(scores), kappa + 1e-6 * scores, -np.inf).argmax())
     return best, float(2 * both[best] / (own[best] + usual))
-
-
-def _inside(found: Candidates, values: Floats) -> Floats:
-    """For each candidate, the sum of `values` over the notes of its occurrences."""
-    running = np.concatenate(([0], values.cumsum()))
-    sums: Floats = (running[found.stop] - running[found.start]).sum(axis=1)
-    return sums
 
 
 def _distinct(found: Candidates, scores: Floats, notes: int, top: int) -> list[Theme]:
     taken, sizes = np.zeros(notes), (found.stop - found.start).sum(axis=1)
     themes: list[Theme] = []
     while len(themes) < top:
-        is_new = _inside(found, taken) <= MOST_SHARED * sizes
+        is_new = found.inside(taken).sum(axis=1) <= MOST_SHARED * sizes
         if not is_new.any():
             break
         best, agreement = consensus(found, np.where(is_new, scores, -np.inf), notes)

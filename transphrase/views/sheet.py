@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from transphrase.evaluation.panel import check_same_notes
 from transphrase.evaluation.phrases import phrase_row
 from transphrase.evaluation.themes import theme_row
-from transphrase.melody import Melody, Span, phrase_spans
+from transphrase.melody import Melody, Span, form_letter, phrase_spans
 
 Verdict = Literal["plain", "hit", "miss", "false alarm"]
 PHRASE_COLOURS = (
@@ -90,7 +90,7 @@ def _phrase_lane(melody: Melody, gold: Melody | None, prefix: str) -> Lane:
     assert melody.phrases
     layer = melody.phrases
     labels = layer.labels or [""] * len(layer.ends)
-    letters = [label.rstrip("'0123456789") or str(index % 2) for index, label in enumerate(labels)]
+    letters = [form_letter(label) or str(index % 2) for index, label in enumerate(labels)]
     order = {letter: index for index, letter in enumerate(dict.fromkeys(letters))}
     stretches = [
         Stretch(

@@ -11,7 +11,7 @@ import numpy as np
 
 from transphrase.formats.midi import LABEL_TRACK
 from transphrase.formats.midi.container import Track, file_bytes, joined
-from transphrase.melody import Floats, Melody, Span
+from transphrase.melody import Floats, Melody, Span, form_letter
 from transphrase.metre import bar_places, seconds_at, tempo
 from transphrase.writers import smf
 from transphrase.writers.options import Files, WriteOptions, labelled_phrases, ranked_spans
@@ -42,7 +42,7 @@ def write(melody: Melody, options: WriteOptions) -> Files:
                 ),
             )
         )
-    letters = [label.rstrip("'0123456789") or str(span) for span, label in phrases]
+    letters = [form_letter(label) or str(span) for span, label in phrases]
     cluster = {letter: min(MARK_PITCH + n, 127) for n, letter in enumerate(dict.fromkeys(letters))}
     spans = [span for span, _ in phrases]
     for name, own_spans, pitches in (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from transphrase.errors import InputError
 from transphrase.formats.abc import fields
-from transphrase.formats.notation import REST, SEMITONES, WHOLE, Part, Signature
+from transphrase.formats.notation import REST, SEMITONES, WHOLE, Part, Signature, bar_ticks
 from transphrase.formats.repeats import Kind, Sign
 from transphrase.limits import MAX_NOTES, check_notes
 
@@ -217,7 +217,7 @@ class Voice:
         elif first in "ZX":
             if not self.meter:
                 raise InputError("a rest of whole bars needs a metre; add an M: field")
-            bar = WHOLE * self.meter[0] / self.meter[1]
+            bar = bar_ticks(self.meter)
             self._append(Head(7, REST, None, 1), REST, bar * _units(token[1:]))
         elif first == "-" and here:  # A length after a tie, as in "A-2", repeats the note.
             self._ties.append(here - 1)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from transphrase.arrays import nearest
 from transphrase.errors import InputError
 from transphrase.formats.lines import find_track
 from transphrase.formats.midi.bars import find_bars
@@ -21,7 +22,7 @@ from transphrase.formats.midi.timing import written_durations, written_onsets
 from transphrase.formats.notation import key_name
 from transphrase.formats.options import ReadOptions
 from transphrase.limits import check_time
-from transphrase.melody import Floats, Melody, Phrases, Theme, Themes, flag_spans
+from transphrase.melody import Melody, Phrases, Theme, Themes, flag_spans
 
 THEME_TRACK, PHRASE_TRACK = "Theme Regions", "Phrase Regions"
 PHRASE_MARKER, THEME_MARKER = "phrase", "theme"
@@ -98,14 +99,10 @@ def _with_moved_notes(track: Track, theme_tracks: list[Track]) -> Track:
     return track
 
 
-def _nearest(onset: Floats, times: Any) -> list[int]:
-    notes: list[int] = ((onset[1:] + onset[:-1]) / 2).searchsorted(times).tolist()
-    return notes
-
-
 def _marked_notes(song: Song, line: Track, pattern: str) -> list[int]:
     times = [time for time, text in song.markers if re.match(pattern, text, re.IGNORECASE)]
-    return _nearest(line.onset, times) if times else []
+    notes: list[int] = nearest(line.onset, times).tolist() if times else []
+    return notes
 
 
 def _phrases(song: Song, line: Track) -> Phrases | None:
@@ -120,7 +117,7 @@ def _themes(song: Song, line: Track, tracks: list[Track]) -> Themes | None:
     ranked = []
     for rank, track in enumerate(tracks, 1):
         flags = np.zeros(len(line.onset), dtype=np.bool_)
-        flags[_nearest(line.onset, track.onset)] = True
+        flags[nearest(line.onset, track.onset)] = True
         ranked.append(
             Theme(flag_spans(flags, _marked_notes(song, line, rf"{THEME_MARKER} {rank}\b")))
         )
