@@ -1,5 +1,6 @@
 import random
 import re
+import zipfile
 from collections import defaultdict
 
 import numpy as np
@@ -74,3 +75,20 @@ def test_the_six_theme_songs_are_never_for_training(archive):
 
 def test_a_wrong_folder_is_one_line(run, tmp_path):
     assert run("corpus", "jazz", tmp_path, status=1).stderr.count("\n") == 1
+
+
+def test_makam_bars_follow_the_offset_column_through_a_change_of_usul(run, tmp_path):
+    rows = [(9, 305, 3, 4, 2 / 3), (9, 314, 3, 8, 1), (53, 0, 0, 0, 1), (9, -1, 3, 8, 4 / 3)]
+    rows += [(9, 305, 3, 4, 2), (51, 0, 3, 4, 2), (9, 296, 3, 4, 3), (9, 305, 1, 2, 11 / 3)]
+    lines = [
+        "\t".join(map(str, (0, a, "", "", b, b, c, d, 0, 0, 0, "", f"{e:.7g}")))
+        for a, b, c, d, e in rows
+    ]
+    with zipfile.ZipFile(tmp_path / "annotations.zip", "w") as archive:
+        archive.writestr("one/rast--sarki--aksak.txt", "\n".join(["head", *lines]))
+        older = [line.rpartition("\t")[0] for line in lines]
+        archive.writestr("two/rast--sarki--aksak.txt", "\n".join(["head", *older]))
+    barred, bare = run("corpus", "makam", tmp_path).records
+    assert (barred["bars"], barred["meters"]) == ([0, 4.5, 9, 12], [[0, 9, 8], [9, 3, 4]])
+    assert (barred["onset"], barred["phrases"]["ends"]) == ([0, 3, 6, 9, 12], [1, 4])
+    assert (bare["id"], "bars" in bare) == (barred["id"], False)
