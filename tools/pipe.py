@@ -4,6 +4,7 @@ import fcntl
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -107,7 +108,7 @@ def pipe(
     step: Step = list,
     *,
     settings: Sequence[object] = (),
-    ignore: tuple[str, ...] = (),
+    replaced: tuple[str, ...] = (),
     encode: Callable[[Any], bytes] = records.dumps,
     uses: Path | None = None,
     device: str = "cpu",
@@ -120,7 +121,7 @@ def pipe(
         refuse_overlap(str(uses), filter(None, (batch.out, batch.rejects)))
     jobs = 1 if device == "cuda" else batch.jobs or usable_cores()  # CUDA does not survive a fork.
     set_threads(jobs)
-    work = Work(reading.options(), step, encode, ignore, Shard(*batch.part))
+    work = Work(replace(reading.options(), replaced=replaced), step, encode, Shard(*batch.part))
     sources = _sources(inputs, reading, (batch.out, batch.rejects))
     with ExitStack() as stack:
         out = stack.enter_context(output(batch.out))

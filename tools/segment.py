@@ -38,7 +38,7 @@ def command(
         batch,
         step,
         settings=settings,
-        ignore=("phrases",),
+        replaced=("phrases",),
         uses=model,
         device=device,
     )

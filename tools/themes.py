@@ -39,7 +39,7 @@ def command(
         batch,
         step,
         settings=settings,
-        ignore=("themes",),
+        replaced=("themes",),
         uses=model,
         device=device,
     )

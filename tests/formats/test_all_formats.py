@@ -67,6 +67,22 @@ def test_one_tune_in_every_format(run, tmp_path, name):
             assert (found.bars.tolist(), found.meters) == ([1, 4, 7], [(0, 3, 4)])
 
 
+@pytest.mark.parametrize(
+    ("indent", "encoding", "frame"),
+    [(None, "utf-8", "{}"), (None, "utf-16", "{}"), (2, "utf-8", "{}"), (2, "utf-8", "[\n{}\n]")],
+)
+def test_a_document_of_records_loses_only_its_broken_ones(run, tmp_path, indent, encoding, frame):
+    stale = json.loads(RECORD) | {"phrases": {"ends": [999]}}
+    texts = [json.dumps(stale | {"id": id}, indent=indent) for id in "abcde"]
+    texts[1], texts[3] = texts[1][:40], texts[3].replace(":", ";", 1)
+    text = frame.format((",\n" if "[" in frame else "\n").join(texts))
+    (tmp_path / "tunes.txt").write_text(text, encoding, newline="\r\n")
+    result = run("segment", "--method", "pause", tmp_path / "tunes.txt", status=1)
+    assert [record["id"] for record in result.records] == ["a", "c", "e"]
+    lines = [1 + text.count("\n", 0, text.index(texts[at])) for at in (1, 3)]
+    assert [int(line.split(":")[2]) for line in result.stderr.splitlines()[:2]] == lines
+
+
 def mutated(data, rng):
     data = bytearray(data)
     for _ in range(rng.randint(1, 4)):

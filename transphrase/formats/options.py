@@ -18,3 +18,5 @@ class ReadOptions:
     """The track, part, voice or spine with the melody: its name, or its number from 1."""
     theme_track: str | None = None
     """A MIDI track whose notes are the theme's, by name or number from 1."""
+    replaced: tuple[str, ...] = ()
+    """Layers of a record that are about to be replaced, and so are dropped unread."""

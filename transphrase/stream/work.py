@@ -35,8 +35,6 @@ class Work:
     options: ReadOptions = field(default_factory=ReadOptions)
     step: Step = list
     encode: Callable[[Any], Any] = lambda result: result
-    ignore: tuple[str, ...] = ()
-    """Layers that the step replaces, and so must not see."""
     shard: Shard = field(default_factory=Shard)
 
     def __call__(self, items: Sequence[Item]) -> list[Outcomes]:
@@ -56,7 +54,7 @@ class Work:
     def _pieces(self, item: Item) -> Iterator[Melody | InputError]:
         try:
             if isinstance(item, Line):
-                yield records.loads(item.data, self.ignore)
+                yield records.loads(item.data, self.options.replaced)
             elif isinstance(item, File):
                 yield from self._file(item)
             else:
