@@ -100,7 +100,7 @@ class RepeatAttention(nn.Module):
 class Cadence(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.embedding = TokenSum(features.VOCABULARY.rows, width, 0.1, dropout)
+        self.embedding = TokenSum(features.VOCABULARY.rows, width, 0.1, dropout / 2, 1.5 * dropout)
         kinds = (Neighbours, Recurrence, RepeatAttention, Recurrence, RepeatAttention, Recurrence)
         self.blocks = nn.ModuleList(kind(width) for kind in kinds)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in kinds)
@@ -139,6 +139,10 @@ class CadenceTask(SegmenterTask):
         if self.config["only_style"]:
             choose(dict.fromkeys(STYLES), self.config["only_style"], "style")
         return Cadence(self.config["width"], self.config["dropout"])
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        weights = self.network.blocks.parameters()
+        return [matrix for matrix in weights if matrix.ndim == 2 and len(matrix) > HEADS]
 
     def varied(self, melodies: Sequence[Melody], rng: random.Random) -> Sequence[Melody]:
         alike = defaultdict(list)

@@ -1,7 +1,4 @@
-"""The ways in which a melody reaches a user's files, and small changes to the tune itself.
-
-None of them moves a phrase end.
-"""
+"""The ways in which a melody reaches a user's files. None of them moves a phrase end."""
 
 import random
 from collections.abc import Sequence
@@ -9,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from transphrase.augmentation import SCALE_SHIFTS, scale_shifted, split_or_merged
 from transphrase.learning.task import numpy_rng
+from transphrase.learning.variants import varied
 from transphrase.melody import Melody, Meter, Phrases
 
 
@@ -95,15 +92,11 @@ def medley(melodies: Sequence[Melody]) -> Melody:
 
 
 def roughened(melody: Melody, others: Sequence[Melody], rng: random.Random) -> Melody:
-    """One random draw of everything above. `others` are melodies that could follow this one."""
+    """A variant under one draw of everything above. `others` could follow this melody."""
     if rng.random() < 0.04 and len(melody) < 100:
         following = rng.choices(others, k=3) if rng.random() < 0.5 else [melody] * rng.randint(1, 3)
         melody = medley([melody, *following])
-    if rng.random() < 0.25:
-        melody = scale_shifted(melody, rng.choice(SCALE_SHIFTS))
-    if rng.random() < 0.35:
-        for _ in range(rng.randint(1, 4)):
-            melody = split_or_merged(melody, rng)
+    melody = varied(melody, rng)
     if rng.random() < 0.15:
         melody = rescaled(melody, rng.choice((0.5, 2)))
     draw = rng.random()
@@ -114,7 +107,9 @@ def roughened(melody: Melody, others: Sequence[Melody], rng: random.Random) -> M
     draw = rng.random()
     if draw < 0.1:
         melody = tidied(melody, rng)
-    elif draw < 0.15:
+    elif draw < 0.17:
+        melody = replace(melody, duration=np.maximum(melody.inter_onset, melody.duration))
+    elif draw < 0.22:
         melody = played(melody, rng)
         if melody.bars is None:  # Played freely, so at no known tempo.
             melody = rescaled(melody, 2 ** rng.uniform(-0.7, 0.7))

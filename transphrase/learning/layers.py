@@ -10,14 +10,19 @@ HIDDEN = -1e4
 
 
 class TokenSum(nn.Module):
-    """The sum of a note's feature embeddings. Row 0, unknown, adds nothing."""
+    """The sum of a note's feature embeddings. Row 0, unknown, adds nothing.
 
-    def __init__(self, rows: int, width: int, scale: float, dropout: float = 0.0) -> None:
+    In training, `dropout` hides features note by note, and `hiding` for a whole window.
+    """
+
+    def __init__(
+        self, rows: int, width: int, scale: float, dropout: float = 0.0, hiding: float = 0.0
+    ) -> None:
         super().__init__()
         self.table = nn.Parameter(
             scale * torch.randn(rows, width) * (torch.arange(rows) > 0)[:, None]
         )
-        self.dropout = dropout
+        self.dropout, self.hiding = dropout, hiding
 
     def forward(self, tokens: Tensor) -> Tensor:
         if not self.training:
@@ -29,11 +34,13 @@ class TokenSum(nn.Module):
             return reduce(torch.add, rows)
         # The same sum as a product, whose gradient costs a tenth as much on a CPU.
         kept = (torch.rand(tokens.shape, device=tokens.device) >= self.dropout) & (tokens > 0)
+        if self.hiding:
+            kept &= torch.rand(tokens[:, :1].shape, device=tokens.device) >= self.hiding
         chosen = tokens.new_zeros((*tokens.shape[:2], len(self.table)), dtype=torch.bfloat16)
         chosen.scatter_(2, tokens.long(), kept.bfloat16())
         if not torch.is_autocast_enabled(tokens.device.type):
             chosen = chosen.float()
-        return chosen @ self.table / (1 - self.dropout)
+        return chosen @ self.table / ((1 - self.dropout) * (1 - self.hiding))
 
 
 class Dropout(nn.Module):

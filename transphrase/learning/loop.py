@@ -14,6 +14,7 @@ import torch
 
 from transphrase.errors import TransphraseError
 from transphrase.files import whole_file
+from transphrase.learning.optimizer import Optimizer, fast_arithmetic
 from transphrase.learning.task import Schedule, Task
 from transphrase.melody import Melody
 from transphrase.models import Arrays, load_model, write_model
@@ -43,12 +44,7 @@ def fit(
 
     A checkpoint written under the same `run_key` is carried on from.
     """
-    parameters = list(task.network.parameters())
-    groups: list[dict[str, Any]] = [
-        {"params": [p for p in parameters if p.ndim > 1]},
-        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0},
-    ]
-    optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+    optimizer = Optimizer(task.network, task.hidden_matrices(), schedule.weight_decay)
     progress, best = _restore(checkpoint, run_key, task, optimizer)
     while progress.epoch < schedule.epochs and not _stalled(progress, schedule):
         started = time.perf_counter()
@@ -63,7 +59,7 @@ def fit(
         yield {
             "epoch": progress.epoch,
             "loss": round(loss, 5),
-            "rate": optimizer.param_groups[0]["lr"],
+            "rate": optimizer.rate,
             "validation": {name: round(value, 5) for name, value in metrics.items()},
             "best_epoch": progress.best_epoch,
             "seconds": round(time.perf_counter() - started, 2),
@@ -79,7 +75,7 @@ def _epoch(
     task: Task,
     melodies: Sequence[Melody],
     schedule: Schedule,
-    optimizer: torch.optim.Optimizer,
+    optimizer: Optimizer,
     progress: Progress,
     seed: int,
 ) -> float:
@@ -94,11 +90,10 @@ def _epoch(
                 progress.epoch + (turn + (step + 0.5) / len(batches)) / schedule.passes
             ) / schedule.epochs
             share = 0.5**progress.halvings if schedule.on_plateau else min(done / WARM_UP, 1 - done)
-            for group in optimizer.param_groups:
-                group["lr"] = schedule.rate * share
-            with torch.autocast(task.device.type, torch.bfloat16, _has_bfloat16(task.device)):
+            optimizer.rate = schedule.rate * share
+            with fast_arithmetic(task.device):
                 loss = task.loss(task.tensors(make()), progress.epoch)
-            optimizer.zero_grad()
+            task.network.zero_grad()
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(task.network.parameters(), 1.0, foreach=True)
             optimizer.step()
@@ -109,24 +104,17 @@ def _epoch(
     return float(mean)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the processor multiplies 16-bit floats itself, which is several times as fast."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
 def _store(
     path: Path,
     run_key: str,
     task: Task,
-    optimizer: torch.optim.Optimizer,
+    optimizer: Optimizer,
     progress: Progress,
     best: Arrays,
 ) -> None:
     groups = {"now": task.weights(), "best": best} | {
-        str(index): {name: value.cpu().numpy() for name, value in state.items()}
-        for index, state in optimizer.state_dict()["state"].items()
+        group: {name: value.cpu().numpy() for name, value in state.items()}
+        for group, state in optimizer.state().items()
     }
     arrays = {f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()}
     card = {"arch": "checkpoint", "run": run_key, "progress": asdict(progress)}
@@ -134,9 +122,7 @@ def _store(
         write_model(file, card, arrays, compress=False)
 
 
-def _restore(
-    path: Path, run_key: str, task: Task, optimizer: torch.optim.Optimizer
-) -> tuple[Progress, Arrays]:
+def _restore(path: Path, run_key: str, task: Task, optimizer: Optimizer) -> tuple[Progress, Arrays]:
     if not path.exists() or (saved := load_model(path)).card.get("run") != run_key:
         return Progress(), task.weights()
     groups: dict[str, dict[str, Any]] = {}
@@ -146,8 +132,8 @@ def _restore(
     task.load(groups.pop("now"))
     best = groups.pop("best")
     state = {
-        int(index): {name: torch.tensor(value) for name, value in named.items()}
-        for index, named in groups.items()
+        group: {name: torch.tensor(value) for name, value in named.items()}
+        for group, named in groups.items()
     }
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    optimizer.restore(state)
     return Progress(**saved.card["progress"]), best

@@ -65,6 +65,10 @@ class Task(ABC):
     def validate(self, melodies: Sequence[Melody]) -> dict[str, float]:
         """Metrics, of which the first chooses the best epoch: the higher, the better."""
 
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The weights that learn better by orthogonal steps than by AdamW's."""
+        return []
+
     def finish(self, training: Sequence[Melody], validation: Sequence[Melody]) -> None:  # noqa: B027
         """Fit what is not learned by gradient, and put it in `config`."""
 
