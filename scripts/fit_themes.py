@@ -1,10 +1,12 @@
-"""Fit the default theme finder's ranker: python -m scripts.fit_themes --data ARCHIVES
+"""Fit the default theme finder's model: python -m scripts.fit_themes --data ARCHIVES
 
-It learns to put first the candidate with the best kappa on the POP909 training songs. Songs of the
-validation folds are kept back, and their score is printed.
+The ranker learns to put first the candidate with the best kappa on the POP909 training songs, and
+the section network which bars hold the theme. Each member of the two committees leaves out a fifth
+of the songs, and the scores on those are printed. Section networks in build/models are kept.
 """
 
 import argparse
+import random
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,32 +15,34 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from scripts.corpora import Corpora
+from scripts.models import path_of
 from scripts.perceptrons import committee
 from scripts.pop909 import from_midi
 from transphrase.api import segment
 from transphrase.evaluation.agreement import cohen
 from transphrase.evaluation.themes import beat_starts, marked_beats
 from transphrase.files import whole_file
+from transphrase.learning import loop
+from transphrase.learning.export import to_onnx
+from transphrase.learning.sections import Committee, SectionsTask
 from transphrase.melody import Floats, Melody
-from transphrase.models import bundled, write_model
-from transphrase.models.runtime import perceptron
-from transphrase.themes import refrain
+from transphrase.models import Arrays, bundled, load_model, write_model
+from transphrase.models.runtime import Trained, perceptron
+from transphrase.themes import refrain, sections
 from transphrase.themes.candidates import Candidates, survey
 from transphrase.themes.evidence import features
 from transphrase.themes.matching import Matcher
 
-VALIDATION_FOLDS = (7,)
-COMMITTEE, HIDDEN, EPOCHS, BATCH = 6, 24, 8, 32
+COMMITTEE, HIDDEN, EPOCHS, BATCH = 5, 24, 8, 32
 SOFTNESS = 0.12
 """A candidate whose kappa is this much lower is wanted first e times less often."""
 
 
 class Song(NamedTuple):
-    fold: int
+    melody: Melody
     features: Floats
     kappas: Floats
     found: Candidates
-    notes: int
 
 
 def _kappas(melody: Melody, found: Candidates) -> Floats:
@@ -51,7 +55,7 @@ def _kappas(melody: Melody, found: Candidates) -> Floats:
 
 
 def examples(readings: list[Melody]) -> list[Song]:
-    """For each song that has candidates: its fold, their features and their mean kappas."""
+    """For each song that has candidates: their features and their mean kappas."""
     songs = []
     for melody, second in zip(segment(readings[::2]), readings[1::2], strict=True):
         assert melody.phrases
@@ -59,9 +63,7 @@ def examples(readings: list[Melody]) -> list[Song]:
         found = survey(matcher, melody.phrases.ends, 1 - refrain.VARIATION).candidates
         if len(found.start):
             kappas = (_kappas(melody, found) + _kappas(second, found)) / 2
-            songs.append(
-                Song(melody.meta["fold"], features(matcher, found), kappas, found, len(melody))
-            )
+            songs.append(Song(melody, features(matcher, found), kappas, found))
     return songs
 
 
@@ -86,27 +88,75 @@ def fit(songs: list[Song], seed: int) -> list[Floats]:
     return [p.detach().numpy().T for layer in (first, second) for p in (layer.weight, layer.bias)]
 
 
+def member_of(melody: Melody) -> int:
+    """The member of a committee that does not see this song."""
+    return int(melody.id[-3:]) % COMMITTEE
+
+
+def section_network(readings: list[Melody], member: int) -> SectionsTask:
+    torch.manual_seed(member)
+    task, path = SectionsTask({}), path_of(f"sections-{member}")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        training, held_out = (
+            [melody for melody in readings if (member_of(melody) == member) == is_out]
+            for is_out in (False, True)
+        )
+        checkpoint = path.with_suffix(".checkpoint")
+        *_, last = loop.fit(
+            task, training, held_out[::2], task.schedule, member, checkpoint, path.stem
+        )
+        print(path.stem, last, flush=True)
+        with whole_file(path) as file:
+            write_model(file, {"arch": "sections"}, task.weights())
+        checkpoint.unlink()
+    task.load(load_model(path).arrays)
+    return task
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     corpora = Corpora(parser.parse_args().data)
-    songs = examples(corpora.part("pop909-structure", "train")) + examples(
-        from_midi(corpora, "train")
-    )
-    training = [song for song in songs if song.fold not in VALIDATION_FOLDS]
-    every = np.concatenate([song.features for song in training])
+    readings = corpora.part("pop909-structure", "train")
+    barred = [melody for melody in readings if sections.grid(melody)]
+    tasks = [section_network(barred, member) for member in range(COMMITTEE)]
+    sources = {"the labels": examples(readings), "MIDI": examples(from_midi(corpora, "train"))}
+    songs = [song for own in sources.values() for song in own]
+    every = np.concatenate([song.features for song in songs])
     centre, spread = every.mean(axis=0), every.std(axis=0) + 0.05
-    scaled = [song._replace(features=(song.features - centre) / spread) for song in training]
-    arrays = committee("rank", [fit(scaled, seed) for seed in range(COMMITTEE)], centre, spread)
-    held_out = [song for song in songs if song.fold in VALIDATION_FOLDS]
-    chosen = [
-        s.kappas[refrain.consensus(s.found, perceptron(arrays, "rank", s.features), s.notes)[0]]
-        for s in held_out
+    scaled = [song._replace(features=(song.features - centre) / spread) for song in songs]
+    rankers = [
+        fit([song for song in scaled if member_of(song.melody) != member], member)
+        for member in range(COMMITTEE)
     ]
-    best = [song.kappas.max() for song in held_out]
-    print(f"validation kappa {np.mean(chosen):.3f}; the best candidates give {np.mean(best):.3f}")
+    members = [
+        (committee("rank", [ranker], centre, spread), task.trained())
+        for ranker, task in zip(rankers, tasks, strict=True)
+    ]
+    for source, own in sources.items():
+        alone, both, best = np.mean([_choices(s, *members[member_of(s.melody)]) for s in own], 0)
+        print(
+            f"held-out kappa from {source}: {both:.3f}; without the section network {alone:.3f}; "
+            f"with the best candidates {best:.3f}"
+        )
+    example = tasks[0].batches(barred[:2], 2, random.Random(0))[0]()
+    network = to_onnx(
+        Committee(task.network.members[0] for task in tasks), SectionsTask.inputs, example
+    )
     with whole_file(bundled("theme-ranker")) as file:
-        write_model(file, {"arch": "theme-ranker", "data": corpora.credits()}, arrays)
+        card = {"arch": "theme-ranker", "config": tasks[0].config, "data": corpora.credits()}
+        write_model(file, card, committee("rank", rankers, centre, spread), network)
+
+
+def _choices(song: Song, ranker: Arrays, trained: Trained) -> list[float]:
+    """The kappas of the choices without and with the section network, and of the best."""
+    scores = perceptron(ranker, "rank", song.features)
+    chosen = [
+        refrain.consensus(song.found, scores, len(song.melody), opinion)[0]
+        for opinion in (None, sections.opinion(song.melody, trained))
+    ]
+    return [*song.kappas[chosen], song.kappas.max()]
 
 
 if __name__ == "__main__":

@@ -134,7 +134,10 @@ JOBS |= {
         "theme-encoder-no-pitch": {"pitch_shift": False},
     }.items()
 }
-JOBS |= {name: Job(styles, Recipe(seed=seed)) for seed, name in enumerate(TEACHERS, 1)}
+JOBS |= {
+    name: Job(styles, Recipe(settings={"width": 112}, epochs=22, seed=seed))
+    for seed, name in enumerate(TEACHERS, 1)
+}
 JOBS |= {
     f"only-{name}": Job(
         partial(styles, names=[name]),

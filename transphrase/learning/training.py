@@ -157,7 +157,7 @@ class Trainer:
             card |= {"config": task.config, "schedule": asdict(schedule)}
             card["validation"] = task.validate(validation)
             example = task.batches(training[:8], 8, random.Random(0))[0]()
-            write_model(file, card, task.weights(), to_onnx(task, example))
+            write_model(file, card, task.weights(), to_onnx(task.network, task.inputs, example))
         checkpoint.unlink(missing_ok=True)
 
 

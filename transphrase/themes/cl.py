@@ -1,7 +1,6 @@
 """The paper's method: embed two-bar fragments, cluster them, and take the largest cluster."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -20,11 +19,19 @@ VOCABULARY = Vocabulary({"pitch": (0, 127), "duration": (-16, 16), "rest": (-8, 
 
 
 def fragments(melody: Melody) -> list[Span]:
-    """Pairs of bars from the first bar with a note. Without bars, eight quarter notes at a time."""
-    places = bar_places(melody, EARLY_QUARTERS)
-    bar = places.bar if places else (melody.onset - melody.onset[0]) // 4
-    cuts = np.flatnonzero(np.diff((bar - max(bar[0], 0)) // 2)) + 1
-    return list(pairwise([0, *cuts.tolist(), len(melody)]))
+    """Pairs of bars, each from the next bar with a note in its first half.
+
+    So the count starts afresh after an interlude, and a pickup does not put it a bar out. Without
+    bars, a bar is four quarter notes.
+    """
+    bar, time = np.divmod(melody.onset - melody.onset[0], 4)
+    bar, time, length = bar_places(melody, EARLY_QUARTERS) or (bar, time, 4)
+    spans, reached = [], -np.inf
+    for first in np.unique(bar[time < length / 2 - EARLY_QUARTERS]).tolist():
+        if first >= reached:
+            reached = first + 2
+            spans.append((int(bar.searchsorted(first)), int(bar.searchsorted(reached))))
+    return spans or [(0, len(melody))]
 
 
 def inputs(notes: Notes) -> Arrays:
