@@ -51,7 +51,7 @@ def test_the_network_learns_from_themes_and_exports(tmp_path):
     schedule = replace(task.schedule, epochs=8)
     list(fit(task, tunes[:120], tunes[120:], schedule, 0, tmp_path / "checkpoint", ""))
     example = task.batches(tunes[:2], 2, random.Random(0))[0]()
-    with open(tmp_path / "m", "wb") as file:
+    with (tmp_path / "m").open("wb") as file:
         write_model(
             file, {"arch": "x", "config": {}}, {}, to_onnx(task.network, task.inputs, example)
         )
