@@ -149,7 +149,7 @@ JOBS["cadence"] = Job(
     styles,
     Recipe(
         teachers=tuple(map(path_of, (*TEACHERS, *(f"only-{name}" for name in SPECIALISTS)))),
-        epochs=50,
+        epochs=68,
         settings={"dropout": 0.05},
     ),
     is_bundled=True,

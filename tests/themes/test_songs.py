@@ -63,6 +63,14 @@ def test_the_network_learns_from_themes_and_exports(tmp_path):
     assert np.mean(exported) > 0.3
 
 
+def test_a_stored_ranker_without_a_section_network_still_opens(run, tmp_path):
+    with (tmp_path / "old.model").open("wb") as file:
+        write_model(file, {"arch": "theme-ranker"}, load_model(bundled("theme-ranker")).arrays)
+    arguments = ("--method", "refrain", "--model", tmp_path / "old.model")
+    (found,) = run("themes", *arguments, input=[song(0, "ABACADAEAF")]).records
+    assert len(found["themes"]["ranked"][0]["spans"]) == 5
+
+
 def test_a_songs_themes_do_not_depend_on_its_key():
     tunes = [with_sections(seed) for seed in range(12)]
     moved = [replace(tune, pitch=tune.pitch + k - 5) for k, tune in enumerate(tunes)]

@@ -25,7 +25,7 @@ MOST_SHARED = 0.4
 
 def finder(wishes: Wishes, model: Model) -> Finder:
     least = 1 - (VARIATION if wishes.variation is None else wishes.variation) - 1e-9
-    trained = on_cpu(model)
+    trained = on_cpu(model) if "config" in model.card else None  # A ranker may come alone.
 
     def find(melodies: Sequence[Melody]) -> list[tuple[Melody, list[Theme]]]:
         return [_themes(melody, least, wishes.top, model, trained) for melody in melodies]
@@ -34,7 +34,7 @@ def finder(wishes: Wishes, model: Model) -> Finder:
 
 
 def _themes(
-    melody: Melody, least: float, top: int, model: Model, trained: Trained
+    melody: Melody, least: float, top: int, model: Model, trained: Trained | None
 ) -> tuple[Melody, list[Theme]]:
     assert melody.phrases
     matcher, ends = Matcher(melody), melody.phrases.ends
@@ -50,7 +50,8 @@ def _themes(
     if not len(found.start):
         return melody, []
     scores = perceptron(model.arrays, "rank", features(matcher, found))
-    return melody, _distinct(found, scores, len(melody), top, sections.opinion(melody, trained))
+    opinion = sections.opinion(melody, trained) if trained else None
+    return melody, _distinct(found, scores, len(melody), top, opinion)
 
 
 def consensus(
