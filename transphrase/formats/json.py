@@ -38,7 +38,7 @@ def _records(
         try:
             stop = decoder.raw_decode(text, start)[1]
         except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
+            cause = re.sub(r"( starting)? at$", "", getattr(error, "msg", str(error)))
             yield InputError(f"this record is not JSON ({cause}); correct it", line=line)
             return start
         try:
