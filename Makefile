@@ -55,7 +55,7 @@ retrain: .venv/dev  ## Every model from nothing; run it again to resume
 	python -m scripts.fit_midi $(WITH_DATA)
 	python -m scripts.models --install $(WITH_DATA)
 	python -m scripts.fit_themes $(WITH_DATA)
-	python -m scripts.tables $(WITH_DATA) segmenters cadence themes experiments
+	python -m scripts.tables $(WITH_DATA) segmenters cadence themes experiments cadence_trials
 
 .venv/base: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv

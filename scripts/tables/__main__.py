@@ -7,11 +7,13 @@ from pathlib import Path
 from scripts.corpora import Corpora, MissingArchiveError
 
 GROUPS = ("segmenters", "cadence", "themes")
+TRAINED_FIRST = ("experiments", "cadence_trials")
+"""Groups that need models which are not bundled."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score the models, and write the docs' tables.")
-    parser.add_argument("groups", nargs="*", default=GROUPS, help=f"{GROUPS}, or experiments")
+    parser.add_argument("groups", nargs="*", default=GROUPS, help=", ".join(GROUPS + TRAINED_FIRST))
     parser.add_argument("--data", type=Path, help="the folder of corpus archives")
     arguments = parser.parse_args()
     corpora = Corpora(arguments.data)

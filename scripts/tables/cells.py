@@ -1,15 +1,26 @@
 """Scores as table cells."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import transphrase
-from transphrase.melody import Melody
+from transphrase.melody import Floats, Melody
 
 
 def scored(gold: Sequence[Melody], *arguments: Any, **options: Any) -> dict[str, Any]:
     """The score of `segment` with these arguments."""
     return transphrase.score(gold, transphrase.segment(gold, *arguments, **options), "phrases")[0]
+
+
+def each_scored(gold: Sequence[Melody], model: Path) -> Floats:
+    """(melodies, 3): precision, recall and F1."""
+    rows = transphrase.score(gold, transphrase.segment(gold, model=model), per_melody=True)
+    return np.array(
+        [[row[key] for key in ("precision", "recall", "f1")] for row in rows if "id" in row]
+    )
 
 
 def percent(value: float) -> str:

@@ -1,16 +1,14 @@
-"""Tables of models that are not bundled. `scripts.models` trains them first."""
+"""The paper's ablations and protocol, from unbundled models. `scripts.models` trains them first."""
 
 from statistics import mean, stdev
 
 import numpy as np
 
-import transphrase
-from scripts.corpora import PHRASE_CORPORA, Corpora
+from scripts.corpora import Corpora
 from scripts.doc_tables import markdown, publish
 from scripts.models import ABLATION_SEEDS, ABLATIONS, build, protocol
-from scripts.tables.cells import difference, p_values, percent, scored
+from scripts.tables.cells import difference, each_scored, p_values, percent, scored
 from transphrase.evaluation.significance import paired
-from transphrase.melody import Floats, Melody
 from transphrase.models import load_model
 
 PUBLISHED = {
@@ -25,23 +23,17 @@ CONTRASTS = (("elmo", "static-free"), ("both", "intra"), ("intra", "static-free"
 def run(corpora: Corpora) -> None:
     _ablations(corpora)
     _protocols(corpora)
-    _left_out(corpora)
-
-
-def _each(gold: list[Melody], name: str, corpora: Corpora) -> Floats:
-    """(melodies, 3): precision, recall and F1."""
-    rows = transphrase.score(
-        gold, transphrase.segment(gold, model=build(name, corpora)), per_melody=True
-    )
-    return np.array(
-        [[row[key] for key in ("precision", "recall", "f1")] for row in rows if "id" in row]
-    )
 
 
 def _ablations(corpora: Corpora) -> None:
     gold = corpora.part("europe", "test")
     runs = {
-        name: np.array([_each(gold, f"ablation-{name}-{seed}", corpora) for seed in ABLATION_SEEDS])
+        name: np.array(
+            [
+                each_scored(gold, build(f"ablation-{name}-{seed}", corpora))
+                for seed in ABLATION_SEEDS
+            ]
+        )
         for name in ABLATIONS
     }
     rows = [
@@ -115,33 +107,3 @@ def _protocols(corpora: Corpora) -> None:
         "One fold's 95% interval",
     )
     publish("results.md", "protocol", markdown(header, rows))
-
-
-def _left_out(corpora: Corpora) -> None:
-    rows = [
-        (
-            title,
-            *(
-                percent(
-                    scored(corpora.part(name, "test"), model=build(f"without-{left}", corpora))[
-                        "f1"
-                    ]
-                )
-                for left in ("nothing", name)
-            ),
-        )
-        for name, title in PHRASE_CORPORA.items()
-    ]
-    publish(
-        "models.md",
-        "left-out",
-        markdown(("Test part", "F1, trained on all", "F1, trained on the others"), rows),
-    )
-    gold = corpora.part("makam", "test")
-    before, after = (_each(gold, name, corpora)[:, 2] for name in ("without-makam", "makam-tuned"))
-    text = (
-        f"Fine-tuning the model that saw no makam on 50 pieces takes it from "
-        f"{percent(before.mean())} to {percent(after.mean())} on the makam test part: "
-        f"{difference(paired(after, before, 0))}."
-    )
-    publish("models.md", "fine-tuning", text)

@@ -1,0 +1,79 @@
+"""The default segmenter beside its unbundled relatives. `scripts.models` trains them first."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scripts.corpora import PHRASE_CORPORA, Corpora
+from scripts.doc_tables import markdown, publish
+from scripts.models import TEACHERS, build, styles
+from scripts.tables.cells import difference, each_scored, percent, scored
+from transphrase.evaluation.significance import paired
+from transphrase.learning.segmenter import boundary_metrics
+from transphrase.models import Arrays, bundled, load_model
+from transphrase.models.runtime import Trained, on_cpu
+from transphrase.phrases import cadence
+from transphrase.phrases.method import Taste
+
+
+def run(corpora: Corpora) -> None:
+    _price(corpora)
+    _left_out(corpora)
+    _fine_tuning(corpora)
+
+
+def together(members: Sequence[Trained]) -> Trained:
+    """A network that gives the mean of the members' calibrated probabilities."""
+
+    def odds(inputs: Arrays) -> NDArray[Any]:
+        each = np.array([m.run(inputs) * m.config["sharpness"] for m in members], np.float64)
+        mean = (1 / (1 + np.exp(-each.clip(-30, 30)))).mean(axis=0)
+        pooled: NDArray[Any] = np.log(mean / (1 - mean))
+        return pooled
+
+    return Trained(odds, {"sharpness": 1}, members[0].array)
+
+
+def _price(corpora: Corpora) -> None:
+    teachers = [on_cpu(load_model(build(name, corpora))) for name in TEACHERS]
+    networks = {
+        "The bundled network": on_cpu(load_model(bundled("cadence"))),
+        "Its first teacher": teachers[0],
+        f"Its {len(teachers)} teachers together": together(teachers),
+    }
+    parts = styles(corpora)[1], corpora.part("europe", "test")
+    rows, seconds = [], []
+    for name, trained in networks.items():
+        start = time.process_time()
+        found = [cadence.find(part, trained, Taste()) for part in parts]
+        seconds.append(time.process_time() - start)
+        scores = (percent(row["f1"]) for row in map(boundary_metrics, parts, found))
+        rows.append((name, *scores, f"{seconds[-1] / seconds[0]:.1f}"))
+    header = ("Network", "F1, validation, all styles", "F1, Essen, Europe, fold 0", "Relative time")
+    publish("models.md", "price", markdown(header, rows))
+
+
+def _left_out(corpora: Corpora) -> None:
+    rows = []
+    for name, title in PHRASE_CORPORA.items():
+        models = (build(f"without-{left}", corpora) for left in ("nothing", name))
+        test = corpora.part(name, "test")
+        rows.append((title, *(percent(scored(test, model=model)["f1"]) for model in models)))
+    header = ("Test part", "F1, trained on all", "F1, trained on the others")
+    publish("models.md", "left-out", markdown(header, rows))
+
+
+def _fine_tuning(corpora: Corpora) -> None:
+    before, after = (
+        each_scored(corpora.part("makam", "test"), build(name, corpora))[:, 2]
+        for name in ("without-makam", "makam-tuned")
+    )
+    text = (
+        f"Fine-tuning the model that saw no makam on 50 pieces takes it from "
+        f"{percent(before.mean())} to {percent(after.mean())} on the makam test part: "
+        f"{difference(paired(after, before, 0))}."
+    )
+    publish("models.md", "fine-tuning", text)
