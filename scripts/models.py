@@ -145,12 +145,12 @@ JOBS |= {
     )
     for name, (style, epochs) in SPECIALISTS.items()
 }
+_TAUGHT = Recipe(teachers=tuple(map(path_of, (*TEACHERS, *(f"only-{n}" for n in SPECIALISTS)))))
+JOBS["student"] = Job(styles, replace(_TAUGHT, epochs=68, settings={"dropout": 0.05}))
 JOBS["cadence"] = Job(
     styles,
-    Recipe(
-        teachers=tuple(map(path_of, (*TEACHERS, *(f"only-{name}" for name in SPECIALISTS)))),
-        epochs=68,
-        settings={"dropout": 0.05},
+    replace(
+        _TAUGHT, start=path_of("student"), epochs=30, rate=6e-4, seed=1, settings={"dropout": 0.02}
     ),
     is_bundled=True,
 )
