@@ -39,6 +39,8 @@ class Task(ABC):
 
     defaults: ClassVar[dict[str, Any]]
     schedule: ClassVar[Schedule]
+    fine_tuning_share: ClassVar[float] = 0.25
+    """The share of the schedule's rate that fine-tuning uses."""
     inputs: ClassVar[tuple[str, ...]]
     """The network's arguments, by their names in a batch."""
     needs_labels: ClassVar[bool] = True
