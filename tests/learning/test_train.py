@@ -140,6 +140,15 @@ def test_fine_tuning_teaches_a_users_own_habit(tmp_path):
     assert "essen" in load_model(tmp_path / "mine").card["data"]
 
 
+def test_fine_tuning_takes_smaller_steps_on_fewer_melodies(tmp_path):
+    def rate(count, **options):
+        out = tmp_path / f"{count}.model"
+        transphrase.train(melodies(count), out, start="cadence", epochs=1, **options)
+        return load_model(out).card["schedule"]["rate"]
+
+    assert 3 * rate(20) < rate(80) < rate(21, rate=1e-3) == 1e-3
+
+
 def test_a_student_learns_from_its_teacher_more_than_from_labels(tmp_path):
     tunes = melodies(100)
     mute = [

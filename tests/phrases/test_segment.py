@@ -49,7 +49,7 @@ def test_each_method_keeps_its_level(essen_test, method):
 
 
 def test_the_default_needs_no_bars(essen_test):
-    assert f1([without_bars(m) for m in essen_test]) > 0.91
+    assert f1([without_bars(m) for m in essen_test]) > 0.92
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -130,8 +130,8 @@ class CadenceTask(SegmenterTask):
         "only_style": "",
     }
     schedule = Schedule(epochs=18, rate=5e-3, patience=50, weight_decay=0.2)
-    fine_tuning_share = 0.03
-    """At more, orthogonal steps learn a few dozen melodies by heart within some epochs."""
+    ample_melodies = 375
+    """At the full rate, orthogonal steps learn a few dozen by heart within some epochs."""
     inputs = ("tokens", "pairs", "real")
     window_notes = cadence.WINDOW_NOTES
     find = cadence.find

@@ -39,8 +39,8 @@ class Task(ABC):
 
     defaults: ClassVar[dict[str, Any]]
     schedule: ClassVar[Schedule]
-    fine_tuning_share: ClassVar[float] = 0.25
-    """The share of the schedule's rate that fine-tuning uses."""
+    ample_melodies: ClassVar[int] = 1
+    """Fine-tuning on fewer lowers the rate in proportion."""
     inputs: ClassVar[tuple[str, ...]]
     """The network's arguments, by their names in a batch."""
     needs_labels: ClassVar[bool] = True

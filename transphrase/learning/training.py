@@ -28,6 +28,8 @@ FOREST = "random-forest"
 VALIDATION_SHARE = 0.1
 LEAST_EPOCH = 300
 """Unless the epochs are given, a smaller set is gone through several times in each."""
+FINE_TUNING_RATE = 0.25
+"""The share of an architecture's learning rate that fine-tuning uses."""
 Melodies = Sequence[Melody]
 
 
@@ -111,7 +113,8 @@ class Trainer:
     def _schedule(self, task: Task, melodies: int) -> Schedule:
         schedule = PAPER_SCHEDULE if self.recipe.preset == "paper" else task.schedule
         if self.start and not self.recipe.preset:
-            schedule = replace(schedule, rate=schedule.rate * task.fine_tuning_share)
+            share = FINE_TUNING_RATE * min(melodies / task.ample_melodies, 1)
+            schedule = replace(schedule, rate=schedule.rate * share)
         if not self.recipe.epochs:
             schedule = replace(schedule, passes=max(schedule.passes, LEAST_EPOCH // melodies))
         given = {
