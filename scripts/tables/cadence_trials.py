@@ -2,10 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from scripts.corpora import PHRASE_CORPORA, Corpora
 from scripts.doc_tables import markdown, publish
@@ -13,6 +11,7 @@ from scripts.models import TEACHERS, build, styles
 from scripts.tables.cells import difference, each_scored, percent, scored
 from transphrase.evaluation.significance import paired
 from transphrase.learning.segmenter import boundary_metrics
+from transphrase.melody import Floats
 from transphrase.models import Arrays, bundled, load_model
 from transphrase.models.runtime import Trained, on_cpu
 from transphrase.phrases import cadence
@@ -28,10 +27,9 @@ def run(corpora: Corpora) -> None:
 def together(members: Sequence[Trained]) -> Trained:
     """A network that gives the mean of the members' calibrated probabilities."""
 
-    def odds(inputs: Arrays) -> NDArray[Any]:
-        each = np.array([m.run(inputs) * m.config["sharpness"] for m in members], np.float64)
-        mean = (1 / (1 + np.exp(-each.clip(-30, 30)))).mean(axis=0)
-        pooled: NDArray[Any] = np.log(mean / (1 - mean))
+    def odds(batch: Arrays) -> Floats:
+        each = [cadence.calibrated_odds(member, batch) for member in members]
+        pooled: Floats = logit(expit(each).mean(axis=0))
         return pooled
 
     return Trained(odds, {"sharpness": 1}, members[0].array)
