@@ -75,7 +75,7 @@ def main() -> None:
         offset, lead, size = downbeats[0] % 1, melodic_line(named["MELODY"]), 3
         if round(np.median(np.diff(downbeats))) == 4:
             downbeats, size = written_downbeats(lead.pitch, lead.onset, written), 4
-        else:  # Bars of six are two of three, which the structure labels cannot show.
+        else:  # Bars of six are two of three.
             downbeats = np.concatenate((downbeats, downbeats + 3))
         for notes in (container.joined(song.tracks), lead):
             beat_rows.append(_beat_rows(notes, lead, offset, downbeats, size))

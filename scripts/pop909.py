@@ -38,8 +38,9 @@ def aligned(pitch: Ints, other: Ints) -> tuple[Ints, Ints]:
 
 def written_downbeats(pitch: Ints, onset: Floats, written: Melody) -> Floats:
     """For each note that `written` has too, the time of its bar's start according to `written`."""
+    assert written.meters
     own, others = aligned(pitch, written.pitch)
-    return onset[own] - written.onset[others] % 4
+    return onset[own] - written.onset[others] % written.meters[0].numerator
 
 
 def from_midi(corpora: Corpora, split: Split) -> list[Melody]:

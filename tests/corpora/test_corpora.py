@@ -73,6 +73,26 @@ def test_the_six_theme_songs_are_never_for_training(archive):
     assert training.isdisjoint({"065", "284", "310", "422", "449", "464", "001", "010"})
 
 
+@pytest.mark.parametrize("beats", [3, 4])
+def test_structure_labels_count_bars_in_the_songs_own_metre(run, tmp_path, beats):
+    song = tmp_path / "002"
+    song.mkdir()
+    (song / "melody.txt").write_text(f"0 {8 * beats}\n" + f"60 {4 * beats}\n" * 12)
+    (song / "human_label1.txt").write_text("i2A4B4A46o9\n")  # A slip of the hand.
+    (song / "human_label2.txt").write_text("i2A4B4A4o9\n")
+    for reading in run("corpus", "pop909-structure", tmp_path).records:
+        assert (reading["meters"], reading["bars"][1]) == ([[0, beats, 4]], beats)
+        assert reading["themes"]["ranked"][0]["spans"] == [[0, 4], [8, 12]]
+
+
+def test_the_structure_labels_metres_are_those_of_pop909s_beat_files(archive):
+    agreed = []
+    for song in transphrase.load_corpus("pop909-structure", archive("pop909-structure"), "train"):
+        downbeats = np.loadtxt(archive("pop909") / song.id[-3:] / "beat_midi.txt")[:, 2].nonzero()
+        agreed.append((np.median(np.diff(downbeats)) == 6) == (song.meters[0].numerator == 3))
+    assert np.mean(agreed) > 0.995
+
+
 def test_a_wrong_folder_is_one_line(run, tmp_path):
     assert run("corpus", "jazz", tmp_path, status=1).stderr.count("\n") == 1
 
