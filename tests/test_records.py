@@ -7,6 +7,10 @@ import pytest
 import transphrase
 from tests.tunes import EXAMPLES, record
 from transphrase import InputError, records
+from transphrase.learning.architectures import in_torch
+from transphrase.models import load_model
+from transphrase.models.runtime import on_cpu
+from transphrase.themes import cl
 
 ROOT = Path(__file__).parent.parent
 STORED = Path(__file__).with_name("stored")
@@ -53,6 +57,14 @@ def test_a_stored_model_still_gives_its_answers():
     for ours, stored in zip(found, expected, strict=True):
         assert ours.phrases.ends == stored.phrases.ends
         assert ours.phrases.confidence == pytest.approx(stored.phrases.confidence, abs=0.005)
+
+
+@pytest.mark.parametrize("runtime", [on_cpu, lambda model: in_torch(model).trained()])
+def test_a_stored_encoder_still_gives_its_vectors(runtime):
+    tune = record([60, 62, 64, 67, 65], [1, 0.5, 0.5, 2, 1]) | {"onset": [0, 1, 2, 3, 6]}
+    trained = runtime(load_model(STORED / "encoder-v1.model"))
+    ((vector,),) = cl.embed([transphrase.from_record(tune)], [[(0, 5)]], trained)
+    assert vector[:4] == pytest.approx([0.0292, 0.1036, 0.0485, -0.0191], abs=2e-4)
 
 
 def test_output_follows_the_schema(run):

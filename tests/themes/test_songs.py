@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import transphrase
-from tests.tunes import record, song
+from tests.tunes import SCALE, record, song
 from transphrase.learning.export import to_onnx
 from transphrase.learning.loop import fit
 from transphrase.learning.sections import SectionsTask
@@ -113,6 +113,15 @@ def test_cl_counts_bars_afresh_after_a_pickup_and_an_interlude(run):
         [[start, stop], [start + size, stop + size]]
         for start, stop in ((1, middle), (middle, size))
     ]
+
+
+def test_cl_joins_a_line_with_its_staccato_and_its_sequence_and_no_other(run):
+    steps = np.array([7, 9, 8, 11, 10, 7, 12, 9])
+    lines = (steps, steps[[5, 0, 6, 2, 7, 3, 1, 4]] - 3, steps, steps + 1)
+    tune = record([SCALE[step] for line in lines for step in line], bars=list(range(0, 32, 4)))
+    tune["duration"][16:23] = [0.4] * 7
+    (found,) = run("themes", "--method", "cl", input=[tune]).records
+    assert found["themes"]["ranked"] == [{"spans": [[0, 8], [16, 24], [24, 32]]}]
 
 
 def test_the_default_keeps_its_level_on_pop909(archive):

@@ -28,8 +28,12 @@ from transphrase.themes import cl
 from transphrase.tonality import major_tonic
 
 OUTPUTS, HEADS = 128, 4
+FASTEST_TURN = 24
+"""In radians a bar: a quarter of a turn for a sixteenth note in 4/4."""
+SHIFTED = 0.15
+"""The share of views moved along the scale. With more, unrelated scale runs chain together."""
 EPS_CHOICES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1)
-FITTING_MELODIES = 400
+FITTING_MELODIES = 800
 Fragment = tuple[Melody, int]
 """With the tonic of its whole melody's scale."""
 
@@ -52,19 +56,33 @@ class Layer(nn.Module):
 
 
 class ThemeEncoder(nn.Module):
-    positions: Tensor
+    """`by_time`, each note's state is turned by its onset before the states are averaged.
 
-    def __init__(self, width: int, layers: int) -> None:
+    A plain average forgets much of which pitch came when.
+    """
+
+    positions: Tensor
+    turns: Tensor
+
+    def __init__(self, width: int, layers: int, by_time: bool) -> None:
         super().__init__()
+        self.by_time = by_time
+        self.register_buffer("turns", torch.linspace(0, FASTEST_TURN, width // 2), persistent=False)
         self.embedding = TokenSum(cl.VOCABULARY.rows, width, 0.5)
         self.register_buffer("positions", sinusoids(cl.MOST_NOTES + 16, width), persistent=False)
         self.layers = nn.ModuleList(Layer(width) for _ in range(layers))
         self.out = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, OUTPUTS))
 
-    def forward(self, tokens: Tensor, real: Tensor) -> Tensor:
-        notes = self.embedding(tokens) + self.positions[: tokens.shape[1]]
+    def forward(self, tokens: Tensor, bars: Tensor, real: Tensor) -> Tensor:
+        angles = bars[:, :, None] * self.turns
+        cos, sin = angles.cos(), angles.sin()
+        places = torch.cat((sin, cos), 2) if self.by_time else self.positions[: tokens.shape[1]]
+        notes = self.embedding(tokens) + places
         for layer in self.layers:
             notes = layer(notes, key_mask(real))
+        if self.by_time:
+            x, y = notes.chunk(2, 2)
+            notes = torch.cat((x * cos - y * sin, x * sin + y * cos), 2)
         pooled = (notes * real[:, :, None]).sum(1) / real.sum(1, keepdim=True)
         return functional.normalize(self.out(pooled).float(), dim=1)
 
@@ -75,22 +93,22 @@ class ThemeEncoderTask(Task):
         "layers": 2,
         "pitch_shift": True,
         "duration_changes": True,
-        "temperature": 0.3,
+        "by_time": True,
+        "temperature": 0.15,
         "eps": 0.6,
     }
-    schedule = Schedule(epochs=8, rate=4e-3, batch_size=64)
-    inputs = ("tokens", "real")
+    schedule = Schedule(epochs=4, rate=4e-3, batch_size=64)
+    inputs = ("tokens", "bars", "real")
     needs_labels = False
 
     def build(self) -> nn.Module:
-        return ThemeEncoder(self.config["width"], self.config["layers"])
+        return ThemeEncoder(self.config["width"], self.config["layers"], self.config["by_time"])
 
     def batches(
         self, melodies: Sequence[Melody], size: int, rng: random.Random
     ) -> Sequence[Callable[[], Arrays]]:
-        """Fragments of like length share a batch, so that length alone cannot tell them apart."""
-        pieces = _fragments(melodies)
-        pieces.sort(key=lambda piece: len(piece[0]) + 4 * rng.random())
+        """A melody's fragments share a batch, since they are what has to be told apart."""
+        pieces = _fragments(rng.sample(melodies, len(melodies)))
         groups = [pieces[start : start + size] for start in range(0, len(pieces), size)]
         rng.shuffle(groups)
         return [partial(self._twins, group, rng) for group in groups]
@@ -144,10 +162,10 @@ class ThemeEncoderTask(Task):
     def _twins(self, pieces: Sequence[Fragment], rng: random.Random) -> Arrays:
         views = [self._varied(*piece, rng) for piece in pieces for _ in range(2)]
         windows = [Window(at, 0, min(len(view), cl.MOST_NOTES)) for at, view in enumerate(views)]
-        return cl.inputs(NoteTable(views, with_bars=False).batch(windows))
+        return cl.inputs(NoteTable(views).batch(windows), self.config["by_time"])
 
     def _varied(self, fragment: Melody, tonic: int, rng: random.Random) -> Melody:
-        if self.config["pitch_shift"] and rng.random() < 0.5:
+        if self.config["pitch_shift"] and rng.random() < SHIFTED:
             fragment = augmentation.scale_shifted(
                 fragment, rng.choice(augmentation.SCALE_SHIFTS), tonic
             )

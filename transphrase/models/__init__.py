@@ -21,6 +21,8 @@ from transphrase.errors import TransphraseError
 from transphrase.limits import MAX_UNPACKED_BYTES, check_size
 
 VERSION = 1
+_UNSTATED = {"theme-encoder": {"by_time": False}}
+"""By architecture, the settings of the stored models whose cards do not state them."""
 Arrays = Mapping[str, NDArray[Any]]
 
 
@@ -80,6 +82,8 @@ def load_model(path: Path) -> Model:
             f"{path}: model format version {format!r} is not known to this release, "
             f"which reads version {VERSION}; upgrade transphrase"
         )
+    if unstated := _UNSTATED.get(str(card["arch"])):
+        card["config"] = unstated | card.get("config", {})
     checksum = zlib.crc32(repr([member.CRC for member in archive.infolist()]).encode())
     return Model(path, card, f"{checksum:08x}", archive)
 

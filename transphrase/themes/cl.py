@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from transphrase.cores import thread_map
-from transphrase.melody import Floats, Melody, Span, Theme
+from transphrase.melody import TIME_EPSILON, Floats, Melody, Span, Theme
 from transphrase.metre import bar_places
 from transphrase.models import Arrays
 from transphrase.models.runtime import Trained
@@ -34,27 +34,37 @@ def fragments(melody: Melody) -> list[Span]:
     return spans or [(0, len(melody))]
 
 
-def inputs(notes: Notes) -> Arrays:
-    """The rest after a fragment's last note lies outside the fragment, and is not shown."""
+def inputs(notes: Notes, by_time: bool) -> Arrays:
+    """The rest after a fragment's last note lies outside the fragment, and is not shown.
+
+    `by_time`, a note lasts until the next one, since repeats vary in how long notes are held.
+    """
     inner = np.arange(notes.real.shape[1]) < notes.size - 1
+    rest = (notes.inter_onset - notes.duration) * inner
     values = {
         "pitch": notes.pitch,
-        "duration": log_bin(notes.duration, 5),
-        "rest": log_bin((notes.inter_onset - notes.duration) * inner, 2),
+        "duration": log_bin(notes.duration + rest * by_time, 5),
+        "rest": log_bin(rest * (not by_time), 2),
     }
-    return {"tokens": VOCABULARY.encode(values, notes.real), "real": notes.real}
+    bars = np.where(
+        notes.bar_length > 0,
+        notes.bar - notes.bar[:, :1] + notes.position / np.maximum(notes.bar_length, TIME_EPSILON),
+        (notes.onset - notes.onset[:, :1]) / 4,
+    )
+    tokens = VOCABULARY.encode(values, notes.real)
+    return {"tokens": tokens, "bars": bars.astype(np.float32), "real": notes.real}
 
 
 def embed(
     melodies: Sequence[Melody], spans: Sequence[Sequence[Span]], trained: Trained
 ) -> list[Floats]:
     """For each melody, a unit vector for each of its spans."""
-    table = NoteTable(melodies, with_bars=False)
+    table, by_time = NoteTable(melodies), trained.config["by_time"]
     windows = [
         [Window(at, a, min(b, a + MOST_NOTES)) for a, b in own] for at, own in enumerate(spans)
     ]
     groups = list(batches([w for own in windows for w in own], lambda n: trained.batch_notes // n))
-    results = thread_map(lambda group: trained.run(inputs(table.batch(group))), groups)
+    results = thread_map(lambda group: trained.run(inputs(table.batch(group), by_time)), groups)
     vectors = {
         w: v
         for group, rows in zip(groups, results, strict=True)
