@@ -24,7 +24,8 @@ from transphrase.evaluation.themes import beat_starts, marked_beats
 from transphrase.files import whole_file
 from transphrase.learning import loop
 from transphrase.learning.export import to_onnx
-from transphrase.learning.sections import Committee, SectionsTask
+from transphrase.learning.section_network import Committee
+from transphrase.learning.sections import SectionsTask
 from transphrase.melody import Floats, Melody
 from transphrase.models import Arrays, bundled, load_model, write_model
 from transphrase.models.runtime import Trained, perceptron
@@ -103,12 +104,14 @@ def section_network(readings: list[Melody], member: int) -> SectionsTask:
             for is_out in (False, True)
         )
         checkpoint = path.with_suffix(".checkpoint")
-        *_, last = loop.fit(
-            task, training, held_out[::2], task.schedule, member, checkpoint, path.stem
+        epochs = loop.fit(
+            task, training, held_out[::16], task.schedule, member, checkpoint, path.stem
         )
-        print(path.stem, last, flush=True)
+        # The last epoch, not the best: the held-out songs are few, and have yet to score it.
+        *_, (metrics, weights) = ((metrics, task.weights()) for metrics in epochs)
+        print(path.stem, metrics, flush=True)
         with whole_file(path) as file:
-            write_model(file, {"arch": "sections"}, task.weights())
+            write_model(file, {"arch": "sections"}, weights)
         checkpoint.unlink()
     task.load(load_model(path).arrays)
     return task
@@ -118,10 +121,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     corpora = Corpora(parser.parse_args().data)
-    readings = corpora.part("pop909-structure", "train")
-    barred = [melody for melody in readings if sections.grid(melody)]
+    readings, played = corpora.part("pop909-structure", "train"), from_midi(corpora, "train")
+    barred = [melody for melody in (*readings, *played[::3]) if sections.grid(melody)]
     tasks = [section_network(barred, member) for member in range(COMMITTEE)]
-    sources = {"the labels": examples(readings), "MIDI": examples(from_midi(corpora, "train"))}
+    sources = {"the labels": examples(readings), "MIDI": examples(played)}
     songs = [song for own in sources.values() for song in own]
     every = np.concatenate([song.features for song in songs])
     centre, spread = every.mean(axis=0), every.std(axis=0) + 0.05

@@ -9,7 +9,7 @@ from torch import nn
 
 from transphrase.models import Arrays
 
-_AXES = {name: {0: "windows", 2: "notes", 3: "notes"} for name in ("pairs", "alike")}
+_AXES = {name: {0: "windows", 2: "notes", 3: "notes"} for name in ("pairs", "alike", "akin")}
 
 
 def to_onnx(network: nn.Module, inputs: Sequence[str], example: Arrays) -> bytes:

@@ -1,8 +1,8 @@
-"""The section network: which bars of a song hold its main theme, learned from marked themes."""
+"""Training the section network on songs with marked themes."""
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -13,97 +13,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from transphrase.learning.layers import HIDDEN, BiLstm, Dropout
+from transphrase.learning.section_network import PLACES, Committee, Sections, with_repeats
 from transphrase.learning.segmenter import per_note
 from transphrase.learning.task import Batch, Schedule, Task
 from transphrase.melody import Ints, Melody
 from transphrase.models import Arrays
 from transphrase.themes import sections
 
-SIZE, REACH, PLACES = 16, 4, 17
-"""Of a link's vectors; the bars compared on each side of a pair; the places and lengths told."""
-PAIR_CHANNELS = 4 * sections.LIKENESSES
 REARRANGED, MISBARRED = 0.85, 0.1
-
-
-class Links(nn.Module):
-    """Links each bar to its other occurrences, and sets their number against the song's most."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * SIZE + 2))
-        self.pull = nn.Parameter(torch.full((1, 1, PAIR_CHANNELS), 0.6))
-        self.out = nn.Linear(SIZE + 7, width)
-
-    def forward(self, bars: Tensor, pairs: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
-        key, value, weight, bias = self.project(bars).split([SIZE, SIZE, 1, 1], 2)
-        key, index = 0.4 * key, torch.arange(bars.shape[1], device=bars.device)
-        bias = bias - (key * key).sum(2, keepdim=True) / 2 - 2
-        odds = key @ key.transpose(1, 2) + bias + bias.transpose(1, 2)
-        odds = odds + 2 * (self.pull.expand(bars.shape[0], -1, -1) @ pairs).view_as(odds)
-        odds = odds + (HIDDEN * (1 - real[:, None] * (index != index[:, None]))).to(odds.dtype)
-        links = odds.sigmoid()
-        count = links.sum(2, keepdim=True).float()
-        lead = (2 * count + weight + HIDDEN * (1 - real[:, :, None])).softmax(1)
-        most = (lead * count).sum(1, keepdim=True).expand_as(count)
-        columns = (
-            (links @ value + value) / (1 + count),
-            *(count / 3, torch.log1p(count), most / 3),
-            *((count - most).clamp(-3, 3), (2 * (count - most) + 1).tanh()),
-            (lead * real.sum(1)[:, None, None]).clamp(max=4) / 2,
-            (links * (index < index[:, None])).sum(2, keepdim=True) / (count + 0.5),
-        )
-        return self.out(torch.cat(columns, 2)), odds
-
-
-class Sections(nn.Module):
-    def __init__(self, width: int, dropout: float) -> None:
-        super().__init__()
-        self.embedding = nn.Sequential(
-            Dropout(0.1), nn.Linear(sections.BAR_FEATURES + PAIR_CHANNELS, width)
-        )
-        self.recurrences = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(width), BiLstm(width, width), nn.Linear(width, width))
-            for _ in range(3)
-        )
-        self.links = nn.ModuleList(Links(width) for _ in range(2))
-        self.dropout = Dropout(dropout)
-        self.emit = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 + 2 * PLACES))
-
-    def forward(self, bars: Tensor, pairs: Tensor, real: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """By bar: main theme, section's start, place in it, its length. Then the links."""
-        bars = self.embedding(bars)
-        bars = bars + self.dropout(self.recurrences[0](bars))
-        odds = []
-        for links, recurrence in zip(self.links, list(self.recurrences)[1:], strict=True):
-            gathered, linked = links(bars, pairs, real)
-            bars = bars + self.dropout(gathered)
-            bars = bars + self.dropout(recurrence(bars))
-            odds.append(linked)
-        return self.emit(bars).float(), odds
-
-
-class Committee(nn.Module):
-    """The mean probability of the main theme, by bar."""
-
-    def __init__(self, members: Iterable[nn.Module]) -> None:
-        super().__init__()
-        self.members = nn.ModuleList(members)
-
-    def forward(self, bars: Tensor, alike: Tensor, real: Tensor) -> Tensor:
-        bars, pairs = _with_repeats(bars, alike)
-        odds = [member(bars, pairs, real)[0][:, :, 0] for member in self.members]
-        return torch.stack(odds).sigmoid().mean(0)
-
-
-def _with_repeats(bars: Tensor, alike: Tensor) -> tuple[Tensor, Tensor]:
-    """How alike the bars from two bars on are, and the bars before them, by bar and by pair."""
-    size, padded = alike.shape[2], functional.pad(alike, (REACH,) * 4)
-    moved = [padded[:, :, at : at + size, at : at + size] for at in range(2 * REACH)]
-    behind, ahead = (sum(run[1:], run[0]) / REACH for run in (moved[:REACH], moved[REACH:]))
-    best = torch.cat([m.amax(3) for m in (ahead, behind, ahead - behind, behind - ahead)], 1)
-    pairs = torch.cat((alike, ahead, behind, torch.maximum(ahead, behind)), 1)
-    return torch.cat((bars, best.transpose(1, 2)), 2), pairs.flatten(2)
 
 
 class Section(NamedTuple):
@@ -117,7 +34,7 @@ class SectionsTask(Task):
 
     defaults: ClassVar[dict[str, Any]] = {"width": 48, "dropout": 0.15}
     schedule = Schedule(epochs=28, rate=8e-3, batch_size=12, patience=28, weight_decay=0.1)
-    inputs = ("bars", "alike", "real")
+    inputs = ("bars", "alike", "akin", "real")
     network: Committee
 
     def build(self) -> nn.Module:
@@ -133,22 +50,25 @@ class SectionsTask(Task):
         return [partial(_batch, group) for group in groups]
 
     def loss(self, batch: Batch, epoch: int) -> Tensor:
-        bars, pairs = _with_repeats(batch["bars"], batch["alike"])
-        guesses, links = self.network.members[0](bars, pairs, batch["real"])
+        bars, pairs = with_repeats(batch["bars"], batch["alike"], batch["akin"])
+        # Products this small are quicker in 32 bits.
+        with torch.autocast(self.device.type, enabled=False):
+            guesses, links = self.network.members[0](bars, pairs, batch["real"])
         theme, place, length, is_main = batch["labels"].unbind(2)
         binary = partial(functional.binary_cross_entropy_with_logits, reduction="none")
         losses = binary(guesses[:, :, 0], is_main.float())
         losses = losses + 2 * binary(guesses[:, :, 1], (place == 0).float())
-        for scores, told in zip(guesses[:, :, 2:].chunk(2, 2), (place, length), strict=True):
-            losses = losses + 0.2 * functional.cross_entropy(
-                scores.transpose(1, 2), told.clamp(max=PLACES - 1), reduction="none"
-            )
+        for both in (guesses[:, :, 2:].chunk(2, 2), *(guessed[1:] for guessed in links)):
+            for scores, told in zip(both, (place, length), strict=True):
+                losses = losses + 0.2 * functional.cross_entropy(
+                    scores.flatten(0, 1), told.clamp(max=PLACES - 1).flatten(), reduction="none"
+                ).view_as(told)
         same = (theme[:, None] == theme[:, :, None]) & (place[:, None] == place[:, :, None])
         same &= (theme > 0)[:, None] & ~torch.eye(
             same.shape[1], dtype=torch.bool, device=same.device
         )
-        for odds in links:
-            losses = losses + 0.1 * binary(odds.float(), same.float()).sum(2)
+        for guessed in links:
+            losses = losses + 0.1 * binary(guessed.linked, same.float()).sum(2)
         return per_note(losses, batch["real"])
 
     def validate(self, melodies: Sequence[Melody]) -> dict[str, float]:

@@ -17,7 +17,7 @@ from transphrase.themes.method import Finder, Wishes
 
 VARIATION = 0.35
 TEMPERATURE = 0.5
-SECTIONS_SAY = 0.75
+SECTIONS_SAY = 0.5
 """In a song, the section network's share of the vote for the first theme."""
 MOST_SHARED = 0.4
 """The share of a theme's notes that better themes may have taken already."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from transphrase.melody import Floats, Ints, Melody
+from transphrase.melody import Bools, Floats, Ints, Melody
 from transphrase.metre import bar_places
 from transphrase.models import Arrays
 from transphrase.models.runtime import Trained
@@ -17,9 +17,11 @@ from transphrase.tonality import SCALE_FITS
 
 LEAST_BARS, MOST_BARS = 32, 256
 SLOTS = 16
-BAR_FEATURES, LIKENESSES = 32, 3
+BAR_FEATURES, LIKENESSES = 32, 6
 _RINGING_SLOTS = 6
 """A pitch is compared for this long after its onset, however long it is held."""
+_KEY_CHANGES = (1, 2, 3)
+"""The semitones by which a song is lifted for its last choruses."""
 _DEGREES = (0, 2, 4, 7, 9)
 _CADENCE_SLOT = 9
 """A section's last pitch has come by this slot of its bar, and the next one's pickup has not."""
@@ -49,16 +51,26 @@ def grid(melody: Melody) -> Grid | None:
 
 
 def inputs(cells: Ints) -> Arrays:
-    """For one song: `bars` of shape (bars, features) and `alike` of (likenesses, bars, bars)."""
+    """For one song: `bars` of shape (bars, features), and two stacks of shape (3, bars, bars).
+
+    `alike` compares bars by pitch, rhythm and contour. `akin` allows for a looser rhythm, another
+    second half, and a change of key.
+    """
     pitch, sounds = cells[:, :, 0], cells[:, :, 1]
     size, starts, slots = len(cells), pitch > 0, np.arange(pitch.size).reshape(pitch.shape)
     latest = np.maximum.accumulate(np.where(starts, slots, -4 * SLOTS).ravel()).reshape(pitch.shape)
     age, heard, line = slots - latest, pitch.take(latest.clip(0)), pitch[starts]
     steps = np.zeros_like(pitch)
     steps[starts] = np.rint(np.diff(line, prepend=line[0]).clip(-5, 5) * 7 / 12) + 4
+    pitches = np.unique(line)
+    ringing = (heard * (age < _RINGING_SLOTS))[:, :, None]
+    roll = ringing == pitches
+    lifted = np.max([_dice(roll, ringing == pitches + lift) for lift in _KEY_CHANGES], axis=0)
+    halves = roll.reshape(size, 2, SLOTS // 2, -1)
+    akin = np.stack((_dice(halves.any(axis=2)), _dice(halves[:, 0]), np.maximum(lifted, lifted.T)))
     alike = np.stack(
         (
-            _dice((heard * (age < _RINGING_SLOTS))[:, :, None] == np.unique(line)),
+            _dice(roll),
             _dice(starts),
             _dice(steps.reshape(size, -1, 2).max(axis=2)[:, :, None] == np.arange(1, 8)),
         )
@@ -76,14 +88,15 @@ def inputs(cells: Ints) -> Arrays:
         alike.max(axis=2).T,
         np.log1p((alike[0] > 0.7).sum(axis=1)),
     )
-    return {"bars": np.column_stack(columns).astype(np.float32), "alike": alike}
+    return {"bars": np.column_stack(columns).astype(np.float32), "alike": alike, "akin": akin}
 
 
-def _dice(marks: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """The share of their marks that two different bars have in common."""
+def _dice(marks: Bools, moved: Bools | None = None) -> NDArray[np.float32]:
+    """The share of their marks that two different bars have in common, the second maybe moved."""
     rows = marks.reshape(len(marks), -1).astype(np.float32)
+    others = rows if moved is None else moved.reshape(rows.shape).astype(np.float32)
     sizes = rows.sum(axis=1)
-    shared: NDArray[np.float32] = 2 * (rows @ rows.T) / (sizes[:, None] + sizes + 1)
+    shared: NDArray[np.float32] = 2 * (rows @ others.T) / (sizes[:, None] + sizes + 1)
     np.fill_diagonal(shared, 0)
     return shared
 
