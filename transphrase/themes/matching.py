@@ -58,7 +58,7 @@ class Matcher:
         lag, shift = self._moves(low, high)
         times = melody.onset[low:high, None] + lag
         wanted = melody.pitch[low:high, None] + shift
-        near = nearest(melody.onset, times)
+        near = nearest(melody.onset, times.T).T  # Rising times are found sooner.
         early = melody.onset[near] - times
         slack = _ON_TIME * self.pulse
         on_time, miss = abs(early) <= slack, abs(melody.pitch[near] - wanted)
