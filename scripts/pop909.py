@@ -11,6 +11,7 @@ import numpy as np
 from scripts.corpora import Corpora
 from transphrase.corpora import Split
 from transphrase.melody import Floats, Ints, Melody, Theme
+from transphrase.metre import bar_places
 
 
 class Song(NamedTuple):
@@ -38,9 +39,10 @@ def aligned(pitch: Ints, other: Ints) -> tuple[Ints, Ints]:
 
 def written_downbeats(pitch: Ints, onset: Floats, written: Melody) -> Floats:
     """For each note that `written` has too, the time of its bar's start according to `written`."""
-    assert written.meters
+    places = bar_places(written)
+    assert places
     own, others = aligned(pitch, written.pitch)
-    return onset[own] - written.onset[others] % written.meters[0].numerator
+    return onset[own] - places.position[others]
 
 
 def from_midi(corpora: Corpora, split: Split) -> list[Melody]:

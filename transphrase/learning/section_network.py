@@ -27,7 +27,7 @@ class Guesses(NamedTuple):
 class Links(nn.Module):
     """Links each bar to its other occurrences, and sets their number against the song's most.
 
-    Two bars are linked only at one place in sections of one length, which it guesses first.
+    It favours two bars at one place in sections of one length, which it guesses first.
     """
 
     def __init__(self, width: int) -> None:
@@ -56,9 +56,9 @@ class Links(nn.Module):
             self.strictness, (place, length), (0.01, 0.03), strict=True
         ):
             odds = odds + power * (shares @ shares.transpose(1, 2) + least).log()
-        odds = odds + (HIDDEN * (1 - real[:, None] * (index != index[:, None]))).to(odds.dtype)
+        odds = odds + HIDDEN * (1 - real[:, None] * (index != index[:, None]))
         links = odds.sigmoid()
-        count = links.sum(2, keepdim=True).float()
+        count = links.sum(2, keepdim=True)
         lead = (2 * count + weight + HIDDEN * (1 - real[:, :, None])).softmax(1)
         most = (lead * count).sum(1, keepdim=True).expand_as(count)
         columns = (
@@ -96,7 +96,7 @@ class Sections(nn.Module):
             bars = bars + self.dropout(gathered)
             bars = bars + self.dropout(recurrence(bars))
             guesses.append(guessed)
-        return self.emit(bars).float(), guesses
+        return self.emit(bars), guesses
 
 
 class Committee(nn.Module):
