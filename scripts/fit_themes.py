@@ -15,6 +15,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from scripts.corpora import Corpora
+from scripts.fitting import fitted
 from scripts.models import path_of
 from scripts.perceptrons import committee
 from scripts.pop909 import from_midi
@@ -22,12 +23,11 @@ from transphrase.api import segment
 from transphrase.evaluation.agreement import cohen
 from transphrase.evaluation.themes import beat_starts, marked_beats
 from transphrase.files import whole_file
-from transphrase.learning import loop
 from transphrase.learning.export import to_onnx
 from transphrase.learning.section_network import Committee
 from transphrase.learning.sections import SectionsTask
 from transphrase.melody import Floats, Melody
-from transphrase.models import Arrays, bundled, load_model, write_model
+from transphrase.models import Arrays, bundled, write_model
 from transphrase.models.runtime import Trained, perceptron
 from transphrase.themes import refrain, sections
 from transphrase.themes.candidates import Candidates, survey
@@ -95,26 +95,12 @@ def member_of(melody: Melody) -> int:
 
 
 def section_network(readings: list[Melody], member: int) -> SectionsTask:
-    torch.manual_seed(member)
-    task, path = SectionsTask({}), path_of(f"sections-{member}")
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        training, held_out = (
-            [melody for melody in readings if (member_of(melody) == member) == is_out]
-            for is_out in (False, True)
-        )
-        checkpoint = path.with_suffix(".checkpoint")
-        epochs = loop.fit(
-            task, training, held_out[::16], task.schedule, member, checkpoint, path.stem
-        )
-        # The last epoch, not the best: the held-out songs are few, and have yet to score it.
-        *_, (metrics, weights) = ((metrics, task.weights()) for metrics in epochs)
-        print(path.stem, metrics, flush=True)
-        with whole_file(path) as file:
-            write_model(file, {"arch": "sections"}, weights)
-        checkpoint.unlink()
-    task.load(load_model(path).arrays)
-    return task
+    training, held_out = (
+        [melody for melody in readings if (member_of(melody) == member) == is_out]
+        for is_out in (False, True)
+    )
+    path = path_of(f"sections-{member}")
+    return fitted(lambda: SectionsTask({}), path, training, held_out[::16], member)
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import signal
 import sqlite3
 import subprocess
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -166,9 +167,10 @@ def test_the_next_night_does_only_what_changed(run, pile, tmp_path):
 @pytest.fixture
 def busy(many, tmp_path):
     """A run with workers that stays open, as its input never ends."""
-    with start(
-        "segment", many, "-", "--jobs", 2, "--out", tmp_path / "out.jsonl", start_new_session=True
-    ) as process:
+    arguments = ("segment", many, "-", "--jobs", 2, "--out", tmp_path / "out.jsonl")
+    # Tests started as a background job would hand down an ignored SIGINT.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start(*arguments, start_new_session=True, preexec_fn=heed) as process:
         process.workers = until(lambda: psutil.Process(process.pid).children())
         yield process
         process.kill()

@@ -51,7 +51,8 @@ def fit(
         loss = _epoch(task, training, schedule, optimizer, progress, seed)
         metrics = task.validate(validation)
         progress.epoch += 1
-        if (score := next(iter(metrics.values()))) >= progress.best_score:
+        score = next(iter(metrics.values()))
+        if schedule.keeps_last or score >= progress.best_score:
             progress.best_score, progress.best_epoch, best = score, progress.epoch, task.weights()
         elif (progress.epoch - progress.best_epoch) % STALLED_EPOCHS == 0:
             progress.halvings += 1

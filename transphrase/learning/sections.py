@@ -33,7 +33,8 @@ class SectionsTask(Task):
     """Its melodies are songs, as `sections.grid` has it, with every repeated section a theme."""
 
     defaults: ClassVar[dict[str, Any]] = {"width": 48, "dropout": 0.15}
-    schedule = Schedule(epochs=28, rate=8e-3, batch_size=12, patience=28, weight_decay=0.1)
+    schedule = Schedule(epochs=28, rate=8e-3, batch_size=12, weight_decay=0.1, keeps_last=True)
+    """The held-out songs are few, and have yet to score the network, so they choose no epoch."""
     inputs = ("bars", "alike", "akin", "real")
     network: Committee
 

@@ -32,6 +32,8 @@ class Schedule:
     """Halve the rate when validation stalls, in place of warming up and cooling down."""
     passes: int = 1
     """Passes over the melodies in each epoch, each with fresh augmentation."""
+    keeps_last: bool = False
+    """Keep the last epoch's weights, and let validation only report."""
 
 
 class Task(ABC):
