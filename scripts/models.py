@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from scripts.composing.inventions import inventions
 from scripts.corpora import PHRASE_CORPORA, VALIDATION_FOLD, Corpora, validation_split
 from scripts.data import BUILD
 from transphrase.api import trainer
@@ -27,6 +28,9 @@ from transphrase.records import json_line
 FOLDER = BUILD / "models"
 REPEATS = {"china": 2, "meertens": 2, "chorales": 5}
 TEACHERS = tuple(f"teacher-{seed}" for seed in range(1, 7))
+EXPERTS = tuple(f"expert-{seed}" for seed in range(1, 6))
+"""Teachers of Europe's tunes alone, which they phrase better than teachers of all styles do."""
+COMPOSERS, INVENTED_BY_EACH, REAL_PASSES = 4, 100_000, 9
 SPECIALISTS = {
     "europe": ("european", 8),
     "china": ("chinese", 8),
@@ -78,6 +82,16 @@ def styles(
             elif all(tested.get(key) in (None, meta["corpus"]) for key in interval_keys(melody)):
                 training += [melody] * REPEATS.get(name, 1)
     return training, validation
+
+
+def with_inventions(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
+    """Every other composer writes backwards."""
+    training, validation = styles(corpora)
+    tunes = training * REAL_PASSES
+    for seed in range(1, COMPOSERS + 1):
+        path = path_of(f"composer-{seed}")
+        tunes += inventions(training, validation, path, seed % 2 == 0, seed, INVENTED_BY_EACH)
+    return tunes, validation
 
 
 def fifty_makams(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
@@ -145,12 +159,36 @@ JOBS |= {
     )
     for name, (style, epochs) in SPECIALISTS.items()
 }
+JOBS |= {
+    name: Job(
+        partial(styles, names=["europe"]),
+        Recipe(settings={"only_style": "european"}, epochs=42, seed=seed),
+    )
+    for seed, name in enumerate(EXPERTS, 1)
+}
 _TAUGHT = Recipe(teachers=tuple(map(path_of, (*TEACHERS, *(f"only-{n}" for n in SPECIALISTS)))))
 JOBS["student"] = Job(styles, replace(_TAUGHT, epochs=68, settings={"dropout": 0.05}))
-JOBS["cadence"] = Job(
+JOBS["generalist"] = Job(
     styles,
     replace(
         _TAUGHT, start=path_of("student"), epochs=30, rate=6e-4, seed=1, settings={"dropout": 0.02}
+    ),
+)
+_LAST_TEACHERS = ("generalist", *EXPERTS, *(f"only-{n}" for n in SPECIALISTS if n != "europe"))
+_LAST_TAUGHT = Recipe(teachers=tuple(map(path_of, _LAST_TEACHERS)))
+_APPRENTICE = {"width": 96, "dropout": 0.03, "expert_style": "european", "teachers_share": 0.6}
+JOBS["apprentice"] = Job(
+    with_inventions, replace(_LAST_TAUGHT, settings=_APPRENTICE, epochs=3, rate=3e-3, batch_size=96)
+)
+JOBS["cadence"] = Job(
+    styles,
+    replace(
+        _LAST_TAUGHT,
+        start=path_of("apprentice"),
+        settings={"teachers_share": 0.75},
+        epochs=6,
+        rate=4e-4,
+        seed=1,
     ),
     is_bundled=True,
 )
@@ -176,10 +214,9 @@ JOBS |= {
 
 def build(name: str, corpora: Corpora) -> Path:
     job, out = JOBS[name], path_of(name)
-    for parent in (job.recipe.start, *job.recipe.teachers):
-        if parent:
-            build(Path(parent).stem, corpora)
     if not out.exists():
+        for parent in filter(None, (job.recipe.start, *job.recipe.teachers)):
+            build(Path(parent).stem, corpora)
         FOLDER.mkdir(parents=True, exist_ok=True)
         start = time.process_time()
         training, validation = job.data(corpora)

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from scripts.corpora import PHRASE_CORPORA, Corpora
 from scripts.doc_tables import markdown, publish
-from scripts.models import TEACHERS, build, styles
+from scripts.models import EXPERTS, build, styles
 from scripts.tables.cells import difference, each_scored, percent, scored
 from transphrase.evaluation.significance import paired
 from transphrase.learning.segmenter import boundary_metrics
@@ -36,13 +36,13 @@ def together(members: Sequence[Trained]) -> Trained:
 
 
 def _price(corpora: Corpora) -> None:
-    teachers = [on_cpu(load_model(build(name, corpora))) for name in TEACHERS]
+    teachers = [on_cpu(load_model(build(name, corpora))) for name in EXPERTS]
     networks = {
         "The bundled network": on_cpu(load_model(bundled("cadence"))),
-        "Its first teacher": teachers[0],
-        f"Its {len(teachers)} teachers together": together(teachers),
+        "Its first European teacher": teachers[0],
+        f"Its {len(teachers)} European teachers together": together(teachers),
     }
-    parts = styles(corpora)[1], corpora.part("europe", "test")
+    parts = styles(corpora, ["europe"])[1], corpora.part("europe", "test")
     rows, seconds = [], []
     for name, trained in networks.items():
         start = time.process_time()
@@ -50,7 +50,7 @@ def _price(corpora: Corpora) -> None:
         seconds.append(time.process_time() - start)
         scores = (percent(row["f1"]) for row in map(boundary_metrics, parts, found))
         rows.append((name, *scores, f"{seconds[-1] / seconds[0]:.1f}"))
-    header = ("Network", "F1, validation, all styles", "F1, Essen, Europe, fold 0", "Relative time")
+    header = ("Network", "F1, Essen, Europe: validation", "Fold 0", "Relative time")
     publish("models.md", "price", markdown(header, rows))
 
 

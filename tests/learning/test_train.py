@@ -12,7 +12,7 @@ from tests.conftest import BIN
 from tests.tunes import song, songs
 from transphrase.learning.architectures import TASKS, in_torch
 from transphrase.learning.attention import Attention
-from transphrase.models import bundled, load_model
+from transphrase.models import bundled, load_model, write_model
 from transphrase.phrases import METHODS, Segmenter
 
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
@@ -165,6 +165,32 @@ def test_a_student_learns_from_its_teacher_more_than_from_labels(tmp_path):
         batch_size=8,
     )
     assert load_model(tmp_path / "m").card["validation"]["interior_f1"] > 0.7
+
+
+def test_only_melodies_in_the_expert_style_learn_from_its_teacher(tmp_path):
+    expert = load_model(bundled("cadence"))
+    with (tmp_path / "expert").open("wb") as file:
+        config = expert.card["config"] | {"only_style": "dutch"}
+        write_model(file, expert.card | {"config": config}, expert.arrays)
+    found = []
+    for style in ("dutch", "jazz"):
+        mute = [
+            transphrase.from_record(
+                r | {"phrases": {"ends": [len(r["pitch"]) - 1]}, "meta": {"style": style}}
+            )
+            for r in songs(80)
+        ]
+        log = transphrase.train(
+            mute,
+            tmp_path / style,
+            melodies(100)[80:],
+            settings={"width": 32, "expert_style": "dutch"},
+            teachers=(tmp_path / "expert",),
+            epochs=6,
+            batch_size=8,
+        )
+        found.append(log[-1]["validation"]["interior_f1"])
+    assert found[0] > 0.7 > 0.3 > found[1]
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,14 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from transphrase.errors import choose
+from transphrase.errors import UsageError, choose
 from transphrase.learning.conditions import roughened
 from transphrase.learning.layers import (
     BiLstm,
@@ -40,13 +40,13 @@ STYLE_SHOWN = 0.25
 """The share of examples that are told their style; the rest have to infer it."""
 RESTYLED = 0.1
 """The share of batches that are phrased as another style would have them."""
-TEACHERS_AT_ONCE, TEACHERS_SHARE = 2, 0.75
 _CORPUS_STYLES = {
     "meertens": "dutch",
     "chorales": "chorale",
     "europe": "european",
     "china": "chinese",
 }
+T = TypeVar("T")
 
 
 def style_of(melody: Melody) -> float:
@@ -128,6 +128,8 @@ class CadenceTask(SegmenterTask):
         "dropout": 0.1,
         "sharpness": 1.0,
         "only_style": "",
+        "expert_style": "",
+        "teachers_share": 0.75,
     }
     schedule = Schedule(epochs=18, rate=5e-3, patience=50, weight_decay=0.2)
     ample_melodies = 375
@@ -138,8 +140,10 @@ class CadenceTask(SegmenterTask):
     network: Cadence
 
     def build(self) -> nn.Module:
-        if self.config["only_style"]:
-            choose(dict.fromkeys(STYLES), self.config["only_style"], "style")
+        for style in filter(None, (self.config["only_style"], self.config["expert_style"])):
+            choose(dict.fromkeys(STYLES), style, "style")
+        if self.config["teachers_share"] > 1:
+            raise UsageError("teachers_share must be from 0 to 1")
         return Cadence(self.config["width"], self.config["dropout"])
 
     def hidden_matrices(self) -> list[nn.Parameter]:
@@ -154,17 +158,16 @@ class CadenceTask(SegmenterTask):
         return [roughened(m, alike[kind], rng) for kind, m in zip(kinds, melodies, strict=True)]
 
     def encode(self, notes: Notes, sources: Sequence[Melody], rng: random.Random) -> Arrays:
-        styles = [
-            [style_of(melody) if rng.random() < STYLE_SHOWN else np.nan] for melody in sources
-        ]
-        return features.inputs(notes, np.array(styles))
+        styles = np.array([style_of(melody) for melody in sources])
+        shown = [[style if rng.random() < STYLE_SHOWN else np.nan] for style in styles]
+        return {**features.inputs(notes, np.array(shown)), "style": styles}
 
     def loss(self, batch: Batch, epoch: int) -> Tensor:
         """Beside the boundaries, it learns each note's distance from its phrase's two ends."""
         real, is_end = batch["real"], batch["is_end"]
-        specialists = [teacher for teacher in self.teachers if teacher.config["only_style"]]
+        specialists = [own for style in STYLES if (own := self._teachers_of(style))]
         if specialists and torch.rand(()) < RESTYLED:
-            return self._restyled_loss(batch, specialists[int(torch.randint(len(specialists), ()))])
+            return self._restyled_loss(batch, _drawn(_drawn(specialists)))
         states = self.network.states(batch["tokens"], batch["pairs"], real)
         odds = self.network.emit(states)[:, :, 0].float()
         losses = functional.binary_cross_entropy_with_logits(
@@ -188,17 +191,27 @@ class CadenceTask(SegmenterTask):
         tokens[:, :, 0] = batch["real"] * int(row)
         batch = batch | {"tokens": tokens}
         losses = functional.binary_cross_entropy_with_logits(
-            self.forward(batch)[:, :, 0], _opinion([specialist], batch), reduction="none"
+            self.forward(batch)[:, :, 0], _opinion(specialist, batch), reduction="none"
         )
         return per_note(losses, batch["real"])
 
     def _target(self, batch: Batch) -> Tensor:
-        """The labels, mixed with the opinion of a few teachers drawn anew for each batch."""
-        target = batch["is_end"].float()
-        if not (teachers := [t for t in self.teachers if not t.config["only_style"]]):
-            return target
-        drawn = [teachers[index] for index in torch.randperm(len(teachers))[:TEACHERS_AT_ONCE]]
-        return target.lerp(_opinion(drawn, batch), TEACHERS_SHARE)
+        """The labels, mixed with the opinion of a teacher drawn anew for each batch.
+
+        Melodies in the `expert_style` have that style's teachers, and the rest those of all styles.
+        """
+        target, style = batch["is_end"].float(), self.config["expert_style"]
+        experts = self._teachers_of(style) if style else []
+        has_experts = batch["style"] == (STYLES.index(style) if experts else np.nan)
+        for rows, teachers in ((has_experts, experts), (~has_experts, self._teachers_of(""))):
+            if teachers and rows.any():
+                own = {name: batch[name][rows] for name in self.inputs}
+                opinion = _opinion(_drawn(teachers), own)
+                target[rows] = target[rows].lerp(opinion, self.config["teachers_share"])
+        return target
+
+    def _teachers_of(self, only_style: str) -> list[Task]:
+        return [teacher for teacher in self.teachers if teacher.config["only_style"] == only_style]
 
     def validate(self, melodies: Sequence[Melody]) -> dict[str, float]:
         """The best epoch is the likeliest after calibration: F1 is too noisy to choose by."""
@@ -212,10 +225,13 @@ class CadenceTask(SegmenterTask):
         self.config["sharpness"] = round(self.config["sharpness"] * factor, 3)
 
 
-def _opinion(teachers: Sequence[Task], batch: Batch) -> Tensor:
+def _drawn(choices: Sequence[T]) -> T:
+    return choices[int(torch.randint(len(choices), ()))]
+
+
+def _opinion(teacher: Task, batch: Batch) -> Tensor:
     with torch.no_grad():
-        odds = [teacher.forward(batch) * teacher.config["sharpness"] for teacher in teachers]
-    return torch.cat(odds, 2).sigmoid().mean(2)
+        return torch.sigmoid(teacher.forward(batch)[:, :, 0] * teacher.config["sharpness"])
 
 
 def _calibration(melodies: Sequence[Melody], found: Sequence[Boundaries]) -> tuple[float, float]:

@@ -96,7 +96,8 @@ def roughened(melody: Melody, others: Sequence[Melody], rng: random.Random) -> M
     if rng.random() < 0.04 and len(melody) < 100:
         following = rng.choices(others, k=3) if rng.random() < 0.5 else [melody] * rng.randint(1, 3)
         melody = medley([melody, *following])
-    melody = varied(melody, rng)
+    if not melody.meta.get("invented"):  # Those come in plenty, and need no variants.
+        melody = varied(melody, rng)
     if rng.random() < 0.15:
         melody = rescaled(melody, rng.choice((0.5, 2)))
     draw = rng.random()
