@@ -15,7 +15,7 @@ def running_sum(values: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate(([0], values.cumsum()))
 
 
-def nearest(rising: NDArray[np.float64], values: ArrayLike) -> NDArray[np.int64]:
+def nearest(rising: NDArray[np.float64 | np.int64], values: ArrayLike) -> NDArray[np.int64]:
     """For each value, the index of the closest entry of `rising`.
 
     >>> nearest(np.array([0.0, 1, 4]), [-1, 2, 3]).tolist()

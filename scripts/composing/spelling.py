@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transphrase.arrays import nearest
 from transphrase.learning.cadence import style_of
 from transphrase.melody import Floats, Ints, Melody, Phrases, end_flags
 from transphrase.metre import bar_places
@@ -80,10 +81,10 @@ def spelled(melody: Melody, backwards: bool, is_variant: bool = False) -> tuple[
     assert melody.phrases
     unit = np.rint(np.log2(np.median(melody.inter_onset)))
     scale = UNIT / 2**unit
-    length = _nearest(TICKS, melody.inter_onset * scale)
+    length = nearest(TICKS, melody.inter_onset * scale)
     pitch = (melody.pitch - melody.pitch[-1]).clip(-BELOW_FINAL, ABOVE_FINAL) + BELOW_FINAL
     ends = end_flags(melody.phrases.ends)
-    notes = np.stack((ends, length, _nearest(RESTS, melody.rest_after * scale), pitch), 1)
+    notes = np.stack((ends, length, nearest(RESTS, melody.rest_after * scale), pitch), 1)
     bar = start = np.nan
     if places := bar_places(melody):
         bar, start = np.rint(places.length[0] * scale), np.rint(places.position[0] * scale)
@@ -113,10 +114,6 @@ def written(like: Melody, heading: Heading, notes: Ints, backwards: bool) -> Mel
         meters=like.meters and like.meters[:1],
         phrases=Phrases(np.flatnonzero(np.roll(ends, -backwards)).tolist()),
     )
-
-
-def _nearest(values: Ints, wanted: Floats) -> Ints:
-    return ((values[:-1] + values[1:]) / 2).searchsorted(wanted)
 
 
 def context(headings: Sequence[Heading] | Floats, notes: Ints, newest: int = 0) -> Tokens:
