@@ -1,7 +1,5 @@
 """Layers that several networks share."""
 
-from functools import reduce
-
 import torch
 from torch import Tensor, nn
 
@@ -25,22 +23,17 @@ class TokenSum(nn.Module):
         self.dropout, self.hiding = dropout, hiding
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if not self.training:
-            # One feature at a time, so that the rows stay in the processor's cache.
-            rows = (
-                nn.functional.embedding(column, self.table)
-                for column in tokens.permute(2, 0, 1).unbind(0)
-            )
-            return reduce(torch.add, rows)
-        # The same sum as a product, whose gradient costs a tenth as much on a CPU.
-        kept = (torch.rand(tokens.shape, device=tokens.device) >= self.dropout) & (tokens > 0)
-        if self.hiding:
-            kept &= torch.rand(tokens[:, :1].shape, device=tokens.device) >= self.hiding
-        chosen = tokens.new_zeros((*tokens.shape[:2], len(self.table)), dtype=torch.bfloat16)
-        chosen.scatter_(2, tokens.long(), kept.bfloat16())
-        if not torch.is_autocast_enabled(tokens.device.type):
-            chosen = chosen.float()
-        return chosen @ self.table / ((1 - self.dropout) * (1 - self.hiding))
+        """On a CPU a product takes a third of the time of look-ups, and its gradient a tenth."""
+        table = nn.functional.pad(self.table[1:], (0, 0, 1, 0))
+        if self.training:
+            kept = torch.rand(tokens.shape, device=tokens.device) >= self.dropout
+            if self.hiding:
+                kept &= torch.rand(tokens[:, :1].shape, device=tokens.device) >= self.hiding
+            tokens, table = tokens * kept, table / ((1 - self.dropout) * (1 - self.hiding))
+        chosen = tokens.new_zeros((*tokens.shape[:2], len(self.table)), dtype=torch.uint8)
+        is_short = torch.is_autocast_enabled(tokens.device.type)
+        kind = torch.bfloat16 if is_short else table.dtype
+        return chosen.scatter(2, tokens.long(), 1).to(kind) @ table
 
 
 class Dropout(nn.Module):
