@@ -1,5 +1,6 @@
-"""Train, or load, a network that only the scripts use and so needs no card."""
+"""Train, or load, a network that only the scripts train, and so needs no full card."""
 
+import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -8,6 +9,7 @@ import torch
 
 from transphrase.files import whole_file
 from transphrase.learning import loop
+from transphrase.learning.export import to_onnx
 from transphrase.learning.task import Task
 from transphrase.melody import Melody
 from transphrase.models import load_model, write_model
@@ -21,6 +23,7 @@ def fitted(
     training: Sequence[Melody],
     validation: Sequence[Melody],
     seed: int,
+    exported: bool = False,
 ) -> T:
     torch.manual_seed(seed)
     task = make()
@@ -32,7 +35,10 @@ def fitted(
         ):
             print(path.stem, metrics, flush=True)
         with whole_file(path) as file:
-            write_model(file, {"arch": type(task).__name__}, task.weights())
+            example = task.batches(training[:8], 8, random.Random(0))[0]()
+            card = {"arch": type(task).__name__, "config": task.config}
+            network = to_onnx(task.network, task.inputs, example) if exported else None
+            write_model(file, card, task.weights(), network)
         checkpoint.unlink()
     task.load(load_model(path).arrays)
     return task

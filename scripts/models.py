@@ -18,10 +18,15 @@ from typing import Any
 from scripts.composing.inventions import inventions
 from scripts.corpora import PHRASE_CORPORA, VALIDATION_FOLD, Corpora, validation_split
 from scripts.data import BUILD
+from scripts.fitting import fitted
+from scripts.judge import JudgeTask
 from transphrase.api import trainer
 from transphrase.families import interval_keys, split
+from transphrase.files import whole_file
 from transphrase.melody import Melody
-from transphrase.models import bundled, load_model
+from transphrase.models import bundled, load_model, write_model
+from transphrase.models.runtime import on_cpu
+from transphrase.phrases import DEFAULT
 from transphrase.recipe import Recipe
 from transphrase.records import json_line
 
@@ -31,6 +36,7 @@ TEACHERS = tuple(f"teacher-{seed}" for seed in range(1, 7))
 EXPERTS = tuple(f"expert-{seed}" for seed in range(1, 6))
 """Teachers of Europe's tunes alone, which they phrase better than teachers of all styles do."""
 COMPOSERS, INVENTED_BY_EACH, REAL_PASSES = 4, 100_000, 9
+JUDGED_TUNES = 300_000
 SPECIALISTS = {
     "europe": ("european", 8),
     "china": ("chinese", 8),
@@ -82,6 +88,11 @@ def styles(
             elif all(tested.get(key) in (None, meta["corpus"]) for key in interval_keys(melody)):
                 training += [melody] * REPEATS.get(name, 1)
     return training, validation
+
+
+def styles_once(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
+    training, validation = styles(corpora)
+    return list(dict.fromkeys(training)), validation
 
 
 def with_inventions(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
@@ -180,7 +191,8 @@ _APPRENTICE = {"width": 96, "dropout": 0.03, "expert_style": "european", "teache
 JOBS["apprentice"] = Job(
     with_inventions, replace(_LAST_TAUGHT, settings=_APPRENTICE, epochs=3, rate=3e-3, batch_size=96)
 )
-JOBS["cadence"] = Job(
+JOBS["scholar"] = Job(styles_once, Recipe(settings={"width": 128, "dropout": 0.16}, epochs=70))
+JOBS["master"] = Job(
     styles,
     replace(
         _LAST_TAUGHT,
@@ -190,7 +202,6 @@ JOBS["cadence"] = Job(
         rate=4e-4,
         seed=1,
     ),
-    is_bundled=True,
 )
 JOBS |= {
     f"without-{name or 'nothing'}": Job(
@@ -212,7 +223,34 @@ JOBS |= {
 }
 
 
+def build_judge(corpora: Corpora) -> Path:
+    if not (out := path_of("judge")).exists():
+        segmenter = on_cpu(load_model(build("master", corpora)))
+        tunes, validation = with_inventions(corpora)
+        tunes = random.Random(0).sample(tunes, JUDGED_TUNES)
+        fitted(lambda: JudgeTask(segmenter), out, tunes, validation, 0, exported=True)
+    return out
+
+
+def build_cadence(corpora: Corpora) -> Path:
+    """The default segmenter is one network with its advisers."""
+    if not (out := path_of(DEFAULT)).exists():
+        main = load_model(build("master", corpora))
+        advisers = {"scholar": build("scholar", corpora), "judge": build_judge(corpora)}
+        with whole_file(out) as file:
+            write_model(
+                file,
+                main.card,
+                main.arrays,
+                main.member("network.onnx"),
+                advisers={name: load_model(path) for name, path in advisers.items()},
+            )
+    return out
+
+
 def build(name: str, corpora: Corpora) -> Path:
+    if name == DEFAULT:
+        return build_cadence(corpora)
     job, out = JOBS[name], path_of(name)
     if not out.exists():
         for parent in filter(None, (job.recipe.start, *job.recipe.teachers)):
@@ -232,14 +270,15 @@ def build(name: str, corpora: Corpora) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(JOBS), help=", ".join(JOBS))
+    names = [*JOBS, DEFAULT]
+    parser.add_argument("names", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--data", type=Path, help="the folder of corpus archives")
     parser.add_argument("--install", action="store_true", help="replace the bundled models")
     arguments = parser.parse_args()
     corpora = Corpora(arguments.data)
     for name in arguments.names:
         built = build(name, corpora)
-        if arguments.install and JOBS[name].is_bundled:
+        if arguments.install and (name == DEFAULT or JOBS[name].is_bundled):
             shutil.copyfile(built, bundled(name))
 
 

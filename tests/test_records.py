@@ -5,11 +5,12 @@ import jsonschema
 import pytest
 
 import transphrase
-from tests.tunes import EXAMPLES, record
+from tests.tunes import EXAMPLES, record, song
 from transphrase import InputError, records
 from transphrase.learning.architectures import in_torch
 from transphrase.models import load_model
 from transphrase.models.runtime import on_cpu
+from transphrase.phrases import Segmenter
 from transphrase.themes import cl
 
 ROOT = Path(__file__).parent.parent
@@ -59,7 +60,27 @@ def test_a_stored_model_still_gives_its_answers():
         assert ours.phrases.confidence == pytest.approx(stored.phrases.confidence, abs=0.005)
 
 
-@pytest.mark.parametrize("runtime", [on_cpu, lambda model: in_torch(model).trained()])
+RUNTIMES = pytest.mark.parametrize("runtime", [on_cpu, lambda model: in_torch(model).trained()])
+
+
+@RUNTIMES
+def test_a_stored_model_with_advisers_still_gives_its_answers(runtime):
+    step = Segmenter(model=STORED / "advised-v1.model", runtime=runtime)
+    ((_, found),) = step.boundaries([transphrase.from_record(song(0))])
+    expected = [0.338, 0.396, 0.446, 0.283, 0.487, 0.495]
+    assert found[[0, 1, 8, 9, 40, 55]] == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_stored_ranker_without_a_section_network_still_gives_its_themes():
+    tune = transphrase.from_record(song(0, "ABACABAD"))
+    (found,) = transphrase.find_themes([tune], "refrain", model=STORED / "ranker-v1.model")
+    themes = [
+        (theme.spans[0], len(theme.spans), theme.extra["score"]) for theme in found.themes.ranked
+    ]
+    assert themes == [((0, 15), 4, pytest.approx(0.82, abs=0.005)), ((15, 29), 2, 1)]
+
+
+@RUNTIMES
 def test_a_stored_encoder_still_gives_its_vectors(runtime):
     tune = record([60, 62, 64, 67, 65], [1, 0.5, 0.5, 2, 1]) | {"onset": [0, 1, 2, 3, 6]}
     trained = runtime(load_model(STORED / "encoder-v1.model"))

@@ -6,6 +6,9 @@ from scripts.bench.harness import Bench
 from scripts.bench.inputs import essen, loading, stored, three_sizes
 from transphrase.learning.conditions import medley
 
+REFERENCE_PASSES = 3
+"""It then runs as long as the largest case, so that a slow spell weighs alike on both."""
+
 
 def run(bench: Bench) -> None:
     one, corpus, tenfold = three_sizes(bench, "Essen", essen(bench))
@@ -14,7 +17,11 @@ def run(bench: Bench) -> None:
         f"{loading(corpus)}\nfrom scripts.bench.reference import prepared\nrun = prepared(melodies)"
     )
     reference = bench.python(
-        "Reference: eager torch, network only", corpus.title, corpus.notes, setup, "run()"
+        "Reference: eager torch, network only",
+        f"{corpus.title}, {REFERENCE_PASSES} times",
+        corpus.notes * REFERENCE_PASSES,
+        setup,
+        f"for _ in range({REFERENCE_PASSES}): run()",
     )
     torch = bench.command(
         '`python -c "import torch"`', "", 0, f"{sys.executable} -c 'import torch'"

@@ -1,7 +1,10 @@
 """The default segmenter beside its unbundled relatives. `scripts.models` trains them first."""
 
 import time
+import timeit
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from scipy.special import expit, logit
 
@@ -13,7 +16,7 @@ from transphrase.evaluation.significance import paired
 from transphrase.learning.segmenter import boundary_metrics
 from transphrase.melody import Floats
 from transphrase.models import Arrays, bundled, load_model
-from transphrase.models.runtime import Trained, on_cpu
+from transphrase.models.runtime import Trained, on_cpu, with_advisers
 from transphrase.phrases import cadence
 from transphrase.phrases.method import Taste
 
@@ -29,7 +32,7 @@ def together(members: Sequence[Trained]) -> Trained:
 
     def odds(batch: Arrays) -> Floats:
         each = [cadence.calibrated_odds(member, batch) for member in members]
-        pooled: Floats = logit(expit(each).mean(axis=0))
+        pooled: Floats = logit(expit(each).mean(axis=0))[:, :, None]
         return pooled
 
     return Trained(odds, {"sharpness": 1}, members[0].array)
@@ -37,19 +40,25 @@ def together(members: Sequence[Trained]) -> Trained:
 
 def _price(corpora: Corpora) -> None:
     teachers = [on_cpu(load_model(build(name, corpora))) for name in EXPERTS]
+    model = load_model(bundled("cadence"))
+    advised = with_advisers(model, on_cpu)
     networks = {
-        "The bundled network": on_cpu(load_model(bundled("cadence"))),
-        "Its first European teacher": teachers[0],
+        "The network alone": on_cpu(model),
+        **{
+            f"With the {name}": replace(advised, advisers={name: adviser})
+            for name, adviser in advised.advisers.items()
+        },
+        "With both, as bundled": advised,
         f"Its {len(teachers)} European teachers together": together(teachers),
     }
     parts = styles(corpora, ["europe"])[1], corpora.part("europe", "test")
     rows, seconds = [], []
     for name, trained in networks.items():
-        start = time.process_time()
         found = [cadence.find(part, trained, Taste()) for part in parts]
-        seconds.append(time.process_time() - start)
+        again = partial(cadence.find, parts[1], trained, Taste())
+        seconds.append(min(timeit.repeat(again, timer=time.process_time, number=1)))
         scores = (percent(row["f1"]) for row in map(boundary_metrics, parts, found))
-        rows.append((name, *scores, f"{seconds[-1] / seconds[0]:.1f}"))
+        rows.append((name, *scores, f"{seconds[-1] / seconds[0]:.2f}"))
     header = ("Network", "F1, Essen, Europe: validation", "Fold 0", "Relative time")
     publish("models.md", "price", markdown(header, rows))
 

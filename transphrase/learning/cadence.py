@@ -58,6 +58,15 @@ def style_of(melody: Melody) -> float:
     return np.nan
 
 
+def roughened_by_style(melodies: Sequence[Melody], rng: random.Random) -> list[Melody]:
+    """Each melody is joined, if at all, to others of its style and metre."""
+    alike = defaultdict(list)
+    kinds = [(str(style_of(m)), m.meters[0][1:] if m.meters else ()) for m in melodies]
+    for kind, melody in zip(kinds, melodies, strict=True):
+        alike[kind].append(melody)
+    return [roughened(m, alike[kind], rng) for kind, m in zip(kinds, melodies, strict=True)]
+
+
 class Neighbours(nn.Module):
     """A gated convolution over a note and the two beside it."""
 
@@ -151,11 +160,7 @@ class CadenceTask(SegmenterTask):
         return [matrix for matrix in weights if matrix.ndim == 2 and len(matrix) > HEADS]
 
     def varied(self, melodies: Sequence[Melody], rng: random.Random) -> Sequence[Melody]:
-        alike = defaultdict(list)
-        kinds = [(str(style_of(m)), m.meters[0][1:] if m.meters else ()) for m in melodies]
-        for kind, melody in zip(kinds, melodies, strict=True):
-            alike[kind].append(melody)
-        return [roughened(m, alike[kind], rng) for kind, m in zip(kinds, melodies, strict=True)]
+        return roughened_by_style(melodies, rng)
 
     def encode(self, notes: Notes, sources: Sequence[Melody], rng: random.Random) -> Arrays:
         styles = np.array([style_of(melody) for melody in sources])

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from transphrase.learning.export import byte_product
+
 HIDDEN = -1e4
 """Added to an attention score, it makes the weight exactly zero."""
 
@@ -31,9 +33,7 @@ class TokenSum(nn.Module):
                 kept &= torch.rand(tokens[:, :1].shape, device=tokens.device) >= self.hiding
             tokens, table = tokens * kept, table / ((1 - self.dropout) * (1 - self.hiding))
         chosen = tokens.new_zeros((*tokens.shape[:2], len(self.table)), dtype=torch.uint8)
-        is_short = torch.is_autocast_enabled(tokens.device.type)
-        kind = torch.bfloat16 if is_short else table.dtype
-        return chosen.scatter(2, tokens.long(), 1).to(kind) @ table
+        return byte_product(chosen.scatter(2, tokens.long(), 1), table)
 
 
 class Dropout(nn.Module):

@@ -1,14 +1,15 @@
 """Model files, and the bundled ones.
 
 A model is a zip of data alone: `card.json`, the exported `network.onnx` where there is a network,
-and one `arrays/NAME.npy` for each weight. Nothing in it is pickled, and loading it runs no code.
+one `arrays/NAME.npy` for each weight, and under `advisers/NAME/` the network and weights of each
+model that it consults. Nothing in it is pickled, and loading it runs no code.
 """
 
 import io
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -34,6 +35,8 @@ class Model:
     version: str
     """A checksum of the content, which output records carry."""
     archive: zipfile.ZipFile
+    folder: str = ""
+    """Where in the archive its members are."""
 
     @property
     def arch(self) -> str:
@@ -46,7 +49,7 @@ class Model:
 
     def member(self, name: str) -> bytes:
         try:
-            return self.archive.read(name)
+            return self.archive.read(self.folder + name)
         except (KeyError, zipfile.BadZipFile, zlib.error):
             raise TransphraseError(f"{self.path}: the model is damaged; copy it again") from None
 
@@ -56,8 +59,20 @@ class Model:
 
     @cached_property
     def arrays(self) -> Arrays:
-        members = (name for name in self.archive.namelist() if name.startswith("arrays/"))
-        return {name: self.array(name) for name in (member[7:-4] for member in members)}
+        folder = f"{self.folder}arrays/"
+        members = (name for name in self.archive.namelist() if name.startswith(folder))
+        return {name: self.array(name) for name in (m[len(folder) : -4] for m in members)}
+
+    @property
+    def advisers(self) -> dict[str, "Model"]:
+        return {
+            name: replace(self, card=card, folder=_adviser_folder(name))
+            for name, card in self.card.get("advisers", {}).items()
+        }
+
+
+def _adviser_folder(name: str) -> str:
+    return f"advisers/{name}/"
 
 
 def bundled(name: str) -> Path:
@@ -94,16 +109,25 @@ def write_model(
     arrays: Arrays,
     network: bytes | None = None,
     compress: bool = True,
+    advisers: Mapping[str, Model] | None = None,
 ) -> None:
     """Write a model. The same content gives the same bytes."""
+    if advisers:
+        card = {**card, "advisers": {name: adviser.card for name, adviser in advisers.items()}}
     members = {"card.json": orjson.dumps({"v": VERSION, **card}, option=orjson.OPT_INDENT_2)}
-    if network is not None:
-        members["network.onnx"] = network
-    for name, array in arrays.items():
-        buffer = io.BytesIO()
-        np.save(buffer, array, allow_pickle=False)
-        members[f"arrays/{name}.npy"] = buffer.getvalue()
+    members |= _members("", arrays, network)
+    for name, adviser in (advisers or {}).items():
+        members |= _members(_adviser_folder(name), adviser.arrays, adviser.member("network.onnx"))
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, method)
+
+
+def _members(folder: str, arrays: Arrays, network: bytes | None) -> dict[str, bytes]:
+    members = {} if network is None else {f"{folder}network.onnx": network}
+    for name, array in arrays.items():
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        members[f"{folder}arrays/{name}.npy"] = buffer.getvalue()
+    return members

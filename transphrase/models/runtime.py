@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ class Trained:
     array: Callable[[str], NDArray[Any]]
     batch_notes: int = 2048
     """On a CPU, few enough that a batch stays in the cache."""
+    advisers: Mapping[str, Callable[[], "Trained"]] = field(default_factory=dict)
+    """By name, what loads each network that this one may consult."""
 
 
 def on_cpu(model: Model) -> Trained:
@@ -46,6 +49,15 @@ def on_cpu(model: Model) -> Trained:
         return output
 
     return Trained(run, model.card["config"], model.array)
+
+
+def with_advisers(model: Model, runtime: Callable[[Model], Trained]) -> Trained:
+    """An adviser is loaded when it is first asked. Only one of the model's own kind needs a GPU."""
+    advisers = {
+        name: cache(partial(runtime if adviser.arch == model.arch else on_cpu, adviser))
+        for name, adviser in model.advisers.items()
+    }
+    return replace(runtime(model), advisers=advisers)
 
 
 def perceptron(arrays: Arrays, name: str, rows: NDArray[Any]) -> NDArray[Any]:

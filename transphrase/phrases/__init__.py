@@ -9,7 +9,7 @@ from transphrase import __version__
 from transphrase.errors import UsageError, choose
 from transphrase.melody import Melody, Phrases, in_lots, phrase_ends
 from transphrase.models import Model, bundled, load_model
-from transphrase.models.runtime import Trained, on_cpu
+from transphrase.models.runtime import Trained, on_cpu, with_advisers
 from transphrase.phrases.method import STYLES, Boundaries, Taste
 
 
@@ -57,7 +57,7 @@ class Segmenter:
             arch, self.credit = loaded.arch, loaded.credit
             if arch not in METHODS:
                 raise UsageError(f"{loaded.path} is a {arch} model; give one that finds phrases")
-            self._trained = runtime(loaded)
+            self._trained = with_advisers(loaded, runtime)
         if self._taste != Taste() and arch != DEFAULT:
             raise UsageError(f"style and granularity belong to the default method, not to {arch}")
         if self._taste.style:

@@ -6,9 +6,11 @@ from transphrase.models import Arrays
 from transphrase.phrases.method import STYLES
 from transphrase.phrases.repeats import likeness
 from transphrase.phrases.tokens import (
+    BAR_PARTS,
     METER_KINDS,
     Column,
     Vocabulary,
+    cyclic,
     following,
     log_bin,
     masked_median,
@@ -21,7 +23,6 @@ from transphrase.phrases.windows import Notes
 ALPHABETS = ("pitch", "contour", "rhythm")
 REPEATS = ("starts", "ends", "like_opening", "like_ending", "starts_fresh", "ends_fresh")
 PAIR_CHANNELS = 2 * len(ALPHABETS) + 2
-_BAR_PARTS = 24
 _UNKNOWN = np.nan
 
 VOCABULARY = Vocabulary(
@@ -47,9 +48,9 @@ VOCABULARY = Vocabulary(
         "notes_after": (0, 20),
         "size": (6, 16),
         "meter": (0, METER_KINDS - 1),
-        "place": (0, _BAR_PARTS - 1),
-        "next_place": (0, _BAR_PARTS - 1),
-        "next_against_pickup": (0, _BAR_PARTS - 1),
+        "place": (0, BAR_PARTS - 1),
+        "next_place": (0, BAR_PARTS - 1),
+        "next_against_pickup": (0, BAR_PARTS - 1),
         "length_in_bars": (-20, 8),
         "bar_in_pulses": (0, 22),
         "half_bars_mod_8": (0, 7),
@@ -74,26 +75,20 @@ def inputs(notes: Notes, style: Column | float) -> Arrays:
     left = np.rint(2 * (next_in_bars[:, -1:] - next_in_bars + closes))
     values |= {
         "meter": meter_kind(notes),
-        "place": _cyclic(in_bars * _BAR_PARTS, _BAR_PARTS),
-        "next_place": _cyclic(next_in_bars * _BAR_PARTS, _BAR_PARTS),
-        "next_against_pickup": _cyclic(since * _BAR_PARTS, _BAR_PARTS),
+        "place": cyclic(in_bars * BAR_PARTS, BAR_PARTS),
+        "next_place": cyclic(next_in_bars * BAR_PARTS, BAR_PARTS),
+        "next_against_pickup": cyclic(since * BAR_PARTS, BAR_PARTS),
         "length_in_bars": log_bin(notes.inter_onset / bar_length, 5),
         "bar_in_pulses": log_bin(bar_length / pulse, 5),
-        "half_bars_mod_8": _cyclic(2 * since, 8),
-        "half_bars_mod_6": _cyclic(2 * since, 6),
+        "half_bars_mod_8": cyclic(2 * since, 8),
+        "half_bars_mod_6": cyclic(2 * since, 6),
         "half_bars_left": left,
-        "half_bars_left_mod_8": _cyclic(left, 8),
+        "half_bars_left_mod_8": cyclic(left, 8),
     }
     repeats, pairs = _repetition(notes, values, opens, closes)
     _metrical_kin(next_in_bars, pairs)
     tokens = VOCABULARY.encode({"style": style, **values, **repeats}, notes.real)
     return {"tokens": tokens, "pairs": pairs, "real": notes.real}
-
-
-def _cyclic(values: Column, period: int) -> Column:
-    whole = np.rint(values)
-    remainder: Column = whole - period * np.floor(whole / period)
-    return remainder
 
 
 def _pitch(notes: Notes, opens: Column, closes: Column) -> dict[str, Column]:
@@ -123,8 +118,8 @@ def _rhythm(notes: Notes, pulse: Column, opens: Column, closes: Column) -> dict[
         "rest_share": np.rint(12 * rest / length + 0.01),
         "rest": log_bin(rest / pulse, 2),
         "note_value": log_bin(pulse, 2),
-        "pulse_place": _cyclic(2 * elapsed / pulse + 0.01, 24),
-        "long_pulse_place": _cyclic(elapsed / pulse + 0.01, 16),
+        "pulse_place": cyclic(2 * elapsed / pulse + 0.01, 24),
+        "long_pulse_place": cyclic(elapsed / pulse + 0.01, 16),
         "way_through": np.rint(24 * elapsed / elapsed[:, -1:] + 0.01 + opens + closes),
         "notes_before": index + notes.before,
         "notes_after": notes.size + notes.after - 1 - index,
@@ -168,5 +163,5 @@ def _metrical_kin(next_in_bars: Column, pairs: Column) -> None:
     """Mark the boundaries that lie whole bars, and whole pairs of bars, apart."""
     barred = np.isfinite(next_in_bars[:, :1, None]) * np.uint8(255)
     for channel, bars in ((-2, 1), (-1, 2)):
-        place = np.fmax(_cyclic(next_in_bars * _BAR_PARTS, bars * _BAR_PARTS), 0).astype(np.uint8)
+        place = np.fmax(cyclic(next_in_bars * BAR_PARTS, bars * BAR_PARTS), 0).astype(np.uint8)
         pairs[:, channel] = (place[:, :, None] == place[:, None]) * barred

@@ -13,6 +13,7 @@ from transphrase.tonality import SCALE_FITS
 Column = NDArray[Any]
 Tokens = NDArray[np.int32]
 
+BAR_PARTS = 24
 METERS = (
     *((count, 4) for count in (2, 3, 4, 5, 6)),
     *((count, 8) for count in (3, 4, 5, 6, 9)),
@@ -36,6 +37,12 @@ def log_bin(ratio: Column, per_octave: float) -> Column:
     """Five bins to the octave keep plain, dotted and triplet lengths apart, each near a centre."""
     bins: Column = np.rint(np.log2(np.maximum(ratio, 1e-6)) * per_octave)
     return bins
+
+
+def cyclic(values: Column, period: int) -> Column:
+    whole = np.rint(values)
+    remainder: Column = whole - period * np.floor(whole / period)
+    return remainder
 
 
 def following(column: Column) -> Column:
