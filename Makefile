@@ -51,7 +51,7 @@ bench: .venv/dev  ## Timings, into docs/speed.md
 	python -m scripts.bench --publish $(WITH_DATA)
 
 retrain: .venv/dev  ## Every model from nothing; run it again to resume
-	@echo "This takes about seven hours of CPU time. Finished models stay in build/models."
+	@echo "This takes about eight hours of CPU time. Finished models stay in build/models."
 	python -m scripts.fit_midi $(WITH_DATA)
 	python -m scripts.models --install $(WITH_DATA)
 	python -m scripts.fit_themes $(WITH_DATA)

@@ -1,11 +1,10 @@
 """The default segmenter beside its unbundled relatives. `scripts.models` trains them first."""
 
 import time
-import timeit
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
+import numpy as np
 from scipy.special import expit, logit
 
 from scripts.corpora import PHRASE_CORPORA, Corpora
@@ -14,7 +13,7 @@ from scripts.models import EXPERTS, build, styles
 from scripts.tables.cells import difference, each_scored, percent, scored
 from transphrase.evaluation.significance import paired
 from transphrase.learning.segmenter import boundary_metrics
-from transphrase.melody import Floats
+from transphrase.melody import Floats, Melody
 from transphrase.models import Arrays, bundled, load_model
 from transphrase.models.runtime import Trained, on_cpu, with_advisers
 from transphrase.phrases import cadence
@@ -38,6 +37,12 @@ def together(members: Sequence[Trained]) -> Trained:
     return Trained(odds, {"sharpness": 1}, members[0].array)
 
 
+def _seconds(melodies: Sequence[Melody], trained: Trained) -> float:
+    start = time.process_time()
+    cadence.find(melodies, trained, Taste())
+    return time.process_time() - start
+
+
 def _price(corpora: Corpora) -> None:
     teachers = [on_cpu(load_model(build(name, corpora))) for name in EXPERTS]
     model = load_model(bundled("cadence"))
@@ -52,13 +57,14 @@ def _price(corpora: Corpora) -> None:
         f"Its {len(teachers)} European teachers together": together(teachers),
     }
     parts = styles(corpora, ["europe"])[1], corpora.part("europe", "test")
-    rows, seconds = [], []
+    rows = []
     for name, trained in networks.items():
         found = [cadence.find(part, trained, Taste()) for part in parts]
-        again = partial(cadence.find, parts[1], trained, Taste())
-        seconds.append(min(timeit.repeat(again, timer=time.process_time, number=1)))
-        scores = (percent(row["f1"]) for row in map(boundary_metrics, parts, found))
-        rows.append((name, *scores, f"{seconds[-1] / seconds[0]:.2f}"))
+        rows.append([name, *(percent(row["f1"]) for row in map(boundary_metrics, parts, found))])
+    # In turns, so that a slow spell of the machine weighs on all alike.
+    turns = np.array([[_seconds(parts[1], net) for net in networks.values()] for _ in range(15)])
+    for row, relative in zip(rows, np.median(turns / turns[:, :1], axis=0), strict=True):
+        row.append(f"{relative:.2f}")
     header = ("Network", "F1, Essen, Europe: validation", "Fold 0", "Relative time")
     publish("models.md", "price", markdown(header, rows))
 

@@ -76,6 +76,21 @@ def test_likely_phrasings_against_all_phrasings(seed):
         assert {flags for flags in best if every[flags] > -phrasings.MARGIN} <= set(kept)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_judge_takes_any_tune():
+    draws, judge = (
+        np.random.default_rng(0),
+        on_cpu(load_model(bundled("cadence")).advisers["judge"]),
+    )
+    for size in draws.integers(1, 40, 200).tolist():
+        gaps = draws.choice([0, 1e-3, 1 / 3, 0.5, 1, 1, 7, 900], size)
+        fields = draws.choice([{}, {"bars": [-2.5]}, {"bars": [0.5, 7], "meters": [[0, 13, 8]]}])
+        tune = melody([60] * size, (gaps + 1e-3).tolist(), **fields)
+        notes = batch(replace(tune, onset=gaps.cumsum()))
+        odds = draws.normal(0, draws.choice([0.1, 3, 30]), notes.real.shape).clip(-30, 30)
+        assert abs(phrasings.judged(odds, notes, judge) - odds).max() < 1
+
+
 def test_a_judge_moves_a_doubtful_end_and_no_sure_one():
     odds = np.full((1, 16), -9.0)
     odds[0, [3, 7, 11, 12]] = 9, 9, -0.3, 0.3

@@ -16,6 +16,7 @@ from transphrase.phrases.tokens import (
     masked_median,
     meter_kind,
     preceding,
+    pulse_of,
     scale_degrees,
 )
 from transphrase.phrases.windows import Notes
@@ -64,7 +65,7 @@ VOCABULARY = Vocabulary(
 
 def inputs(notes: Notes, style: Column | float) -> Arrays:
     """`style` is an index of `STYLES` for each window or for all, or NaN to leave it open."""
-    pulse = np.maximum(masked_median(notes.inter_onset, notes), 1e-3)
+    pulse = pulse_of(notes)
     bar_length = np.where(notes.bar_length > 0, notes.bar_length, _UNKNOWN)
     in_bars = notes.bar + notes.position / bar_length
     is_last = np.arange(notes.real.shape[1]) >= notes.size - 1

@@ -2,7 +2,7 @@
 
 The segmenter weighs each boundary alone. The judge hears no pitch or rest: it knows only how long
 phrases are, alone and beside one another, and where they lie in the bar. Judges that heard more
-erred where the segmenter does, and added nothing.
+erred where the segmenter does, and added less.
 """
 
 from typing import NamedTuple
@@ -18,8 +18,8 @@ from transphrase.phrases.tokens import (
     Vocabulary,
     cyclic,
     log_bin,
-    masked_median,
     meter_kind,
+    pulse_of,
 )
 from transphrase.phrases.windows import Notes
 
@@ -92,7 +92,7 @@ def tokens(phrasings: Phrasings, notes: Notes) -> tuple[Tokens, Ints]:
     tune, count = phrasings.tune[owner], phrasings.is_end.sum(axis=1)
     before = np.arange(len(owner)) - (count.cumsum() - count)[owner]
     first = np.where(before, np.roll(last, 1) + 1, 0)
-    pulse = np.maximum(masked_median(notes.inter_onset, notes), 1e-3)[tune, 0]
+    pulse = pulse_of(notes)[tune, 0]
     bar = np.where(notes.bar_length > 0, notes.bar_length, np.nan)
     place = notes.position / bar * BAR_PARTS
     next_place = place + notes.inter_onset / bar * BAR_PARTS

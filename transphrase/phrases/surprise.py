@@ -11,7 +11,7 @@ from transphrase.models.runtime import Trained
 from transphrase.phrases import pause
 from transphrase.phrases.method import Boundaries, Taste
 from transphrase.phrases.peaks import peaks
-from transphrase.phrases.tokens import Vocabulary, following, log_bin, masked_median, preceding
+from transphrase.phrases.tokens import Vocabulary, following, log_bin, preceding, pulse_of
 from transphrase.phrases.windows import Notes, per_note
 
 WINDOW_NOTES = 256
@@ -22,7 +22,7 @@ VOCABULARY = Vocabulary({"interval": (0, 12), "contour": (-1, 1), "gap": (-3, 6)
 def inputs(notes: Notes) -> Arrays:
     """Each note is described by the way to it from the note before."""
     interval = notes.pitch - preceding(notes.pitch)
-    pulse = np.maximum(masked_median(notes.inter_onset, notes), 1e-3)
+    pulse = pulse_of(notes)
     values = {
         "interval": abs(interval),
         "contour": np.sign(interval),

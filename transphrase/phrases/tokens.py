@@ -58,6 +58,12 @@ def masked_median(column: Column, notes: Notes) -> Column:
     return np.take_along_axis(ordered, notes.size // 2, axis=1)
 
 
+def pulse_of(notes: Notes) -> Column:
+    """Each window's median time between onsets, which is never zero."""
+    pulse: Column = np.maximum(masked_median(notes.inter_onset, notes), 1e-3)
+    return pulse
+
+
 def scale_degrees(notes: Notes) -> tuple[Column, Column]:
     """Each note's semitones above the tonic of the best major scale, and its pitch class's share.
 
