@@ -34,10 +34,12 @@ def fitted(
             task, training, validation, task.schedule, seed, checkpoint, path.stem
         ):
             print(path.stem, metrics, flush=True)
-        with whole_file(path) as file:
+        network = None
+        if exported:
             example = task.batches(training[:8], 8, random.Random(0))[0]()
+            network = to_onnx(task.network, task.inputs, example)
+        with whole_file(path) as file:
             card = {"arch": type(task).__name__, "config": task.config}
-            network = to_onnx(task.network, task.inputs, example) if exported else None
             write_model(file, card, task.weights(), network)
         checkpoint.unlink()
     task.load(load_model(path).arrays)

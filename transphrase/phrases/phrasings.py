@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transphrase.arrays import ranges
 from transphrase.melody import Bools, Floats, Ints
 from transphrase.models.runtime import Trained
 from transphrase.phrases.tokens import (
@@ -88,9 +89,9 @@ def likely(odds: Floats, notes: Notes) -> Phrasings:
 
 def tokens(phrasings: Phrasings, notes: Notes) -> tuple[Tokens, Ints]:
     """Tokens of shape (1, phrases, features), and the phrasing that each phrase belongs to."""
-    owner, last = phrasings.is_end.nonzero()
-    tune, count = phrasings.tune[owner], phrasings.is_end.sum(axis=1)
-    before = np.arange(len(owner)) - (count.cumsum() - count)[owner]
+    count = phrasings.is_end.sum(axis=1)
+    owner, before = ranges(np.zeros_like(count), count)
+    tune, last = phrasings.tune[owner], phrasings.is_end.nonzero()[1]
     first = np.where(before, np.roll(last, 1) + 1, 0)
     pulse = pulse_of(notes)[tune, 0]
     bar = np.where(notes.bar_length > 0, notes.bar_length, np.nan)
