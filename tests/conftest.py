@@ -65,6 +65,20 @@ def archive(request):
 
 
 @pytest.fixture(scope="session")
+def card():
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA card")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("card") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(scope="session")
 def essen():
     return list(transphrase.load_corpus("essen"))
 

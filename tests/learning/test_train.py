@@ -29,10 +29,7 @@ def one_thread():
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name in TASKS])
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_the_exported_network_agrees_with_torch(essen_test, method, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA card")
     tunes = [*essen_test[::15], transphrase.from_record(song(0, "ABCD" * 8))]
     eager = Segmenter(method, runtime=lambda model: in_torch(model, device).trained())
     for ours, theirs in zip(
@@ -47,21 +44,22 @@ def test_the_exported_network_agrees_with_torch(essen_test, method, device):
 @pytest.mark.parametrize(
     "arch", ["cadence", "transphrase", "bilstm-crf", "cnn-crf", "random-forest"]
 )
-def test_each_supervised_architecture_learns(tmp_path, arch):
+def test_each_supervised_architecture_learns(tmp_path, arch, device):
     tunes, model = melodies(150), tmp_path / "own.model"
     settings = {"trees": 3} if arch == "random-forest" else {"width": 32}
-    transphrase.train(
-        tunes[:120], model, arch=arch, settings=settings, epochs=6, batch_size=8, rate=1e-2
-    )
+    schedule = {"epochs": 6, "batch_size": 8, "rate": 1e-2}
+    transphrase.train(tunes[:120], model, arch=arch, settings=settings, device=device, **schedule)
     (row,) = transphrase.score(tunes[120:], transphrase.segment(tunes[120:], model=model))
     assert row["by"] == "own"
     assert row["interior"]["f1"] > 0.9
 
 
 @pytest.mark.parametrize("arch", ["rbm", "etpr", "theme-encoder"])
-def test_the_unsupervised_ones_need_no_labels(tmp_path, arch):
+def test_the_unsupervised_ones_need_no_labels(tmp_path, arch, device):
     tunes = [transphrase.from_record(record | {"phrases": None}) for record in songs(80)]
-    log = transphrase.train(tunes, tmp_path / "own.model", arch=arch, epochs=10, batch_size=16)
+    log = transphrase.train(
+        tunes, tmp_path / "own.model", arch=arch, epochs=10, batch_size=16, device=device
+    )
     first, last = (next(iter(row["validation"].values())) for row in (log[0], log[-1]))
     assert last > first + 0.05
     use = transphrase.find_themes if arch == "theme-encoder" else transphrase.segment
@@ -149,7 +147,7 @@ def test_fine_tuning_takes_smaller_steps_on_fewer_melodies(tmp_path):
     assert 3 * rate(20) < rate(80) < rate(21, rate=1e-3) == 1e-3
 
 
-def test_a_student_learns_from_its_teacher_more_than_from_labels(tmp_path):
+def test_a_student_learns_from_its_teacher_more_than_from_labels(tmp_path, device):
     tunes = melodies(100)
     mute = [
         transphrase.from_record(r | {"phrases": {"ends": [len(r["pitch"]) - 1]}})
@@ -161,6 +159,7 @@ def test_a_student_learns_from_its_teacher_more_than_from_labels(tmp_path):
         tunes[80:],
         settings={"width": 32},
         teachers=("cadence",),
+        device=device,
         epochs=6,
         batch_size=8,
     )
@@ -198,6 +197,7 @@ def test_only_melodies_in_the_expert_style_learn_from_its_teacher(tmp_path):
     [
         ((), [song(1) | {"phrases": None}], 1, "no phrases to learn from"),
         (("--set", "wdith=3"), songs(3), 2, "choose from width"),
+        (("--set", "heads=0"), songs(3), 2, "1 or more"),
         (("--device", "cuda"), songs(3), 2, "no CUDA card"),
     ],
 )

@@ -1,5 +1,7 @@
 """Layers that several networks share."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -52,12 +54,25 @@ class Dropout(nn.Module):
         return values * kept.mul_(256 / (256 - self.cut))
 
 
+class Lstm(nn.LSTM):
+    """On a card, autocast would run it in float16, where small gradients round to zero."""
+
+    def __init__(self, width_in: int, width_out: int, bidirectional: bool = False) -> None:
+        super().__init__(width_in, width_out, batch_first=True, bidirectional=bidirectional)
+
+    def forward(self, notes: Tensor, state: Any = None) -> Any:  # type: ignore[override]
+        if not notes.is_cuda:
+            return super().forward(notes, state)
+        with torch.autocast("cuda", enabled=False):
+            return super().forward(notes.float(), state)
+
+
 class BiLstm(nn.Module):
     """One layer. It runs over the padding too, which depends on the window's own length alone."""
 
     def __init__(self, width_in: int, width_out: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(width_in, width_out // 2, batch_first=True, bidirectional=True)
+        self.lstm = Lstm(width_in, width_out // 2, bidirectional=True)
 
     def forward(self, notes: Tensor) -> Tensor:
         states: Tensor = self.lstm(notes)[0]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from transphrase.learning.layers import TokenSum, feature_surprise
+from transphrase.learning.layers import Lstm, TokenSum, feature_surprise
 from transphrase.learning.segmenter import SegmenterTask, boundary_metrics, per_note
 from transphrase.learning.task import Batch, Schedule
 from transphrase.melody import Melody
@@ -122,7 +122,7 @@ class Predictor(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.embedding = TokenSum(VOCABULARY.rows, width, 0.3)
-        self.lstm = nn.LSTM(width, width, batch_first=True)
+        self.lstm = Lstm(width, width)
         self.emit = nn.Linear(width, UNITS)
 
     def forward(self, tokens: Tensor) -> Tensor:
