@@ -17,10 +17,10 @@ def run(bench: Bench) -> None:
     cores = len(os.sched_getaffinity(0))
     bench.findings.append(f"The card is an {torch.cuda.get_device_name()}.")
     tenfold = stored(bench, "Essen, ten times", essen(bench), 10)
-    for device, used in (("cpu", 2), ("cpu", cores), ("cuda", cores)):
+    for device in ("cpu", "cuda"):
         command = f"segment --device {device}"
         bench.command(
-            f"`{command}`", tenfold.title, tenfold.notes, f"{command} < {tenfold.path}", used
+            f"`{command}`", tenfold.title, tenfold.notes, f"{command} < {tenfold.path}", cores
         )
     corpus, log = stored(bench, "Essen", essen(bench)), bench.folder / "epochs.jsonl"
     for flags, used in (

@@ -1,8 +1,10 @@
 """What the training loop needs to know about an architecture."""
 
 import random
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -19,6 +21,7 @@ from transphrase.models.runtime import Trained
 Batch = dict[str, Tensor]
 CARD_BATCH_NOTES_PER_GIB = 4096
 """An inference batch on a GPU, which leaves most of the card free even for attention."""
+_CUDNN_SWITCH = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -101,16 +104,24 @@ class Task(ABC):
     def trained(self) -> Trained:
         """The network as the methods use it at run time, but in torch."""
         self.network.eval()
+        is_on_card = self.device.type == "cuda"
 
         def run(inputs: Arrays) -> Any:
-            with torch.inference_mode():
+            with torch.inference_mode(), _full_precision() if is_on_card else nullcontext():
                 return self.forward(self.tensors(inputs)).cpu().numpy()
 
         trained = Trained(run, self.config, self.weights().__getitem__)
-        if self.device.type != "cuda":
+        if not is_on_card:
             return trained
         gibibytes = max(torch.cuda.get_device_properties(self.device).total_memory >> 30, 1)
         return replace(trained, batch_notes=CARD_BATCH_NOTES_PER_GIB * gibibytes)
+
+
+@contextmanager
+def _full_precision() -> Iterator[None]:
+    """cuDNN rounds to 10 bits unless told not to, by a switch that all threads share."""
+    with _CUDNN_SWITCH, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
 
 
 def configured(defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
