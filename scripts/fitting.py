@@ -24,11 +24,9 @@ def fitted(
     validation: Sequence[Melody],
     seed: int,
     exported: bool = False,
-    device: str = "cpu",
 ) -> T:
     torch.manual_seed(seed)
     task = make()
-    task.network.to(device)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         checkpoint = path.with_suffix(".checkpoint")

@@ -19,7 +19,7 @@ from scripts.composing.spelling import (
     spelled,
     written,
 )
-from transphrase.learning.layers import Dropout, Lstm, TokenSum, split_heads
+from transphrase.learning.layers import Dropout, TokenSum, split_heads
 from transphrase.learning.segmenter import per_note
 from transphrase.learning.task import Batch, Schedule, Task
 from transphrase.learning.variants import varied
@@ -39,7 +39,7 @@ class Composer(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.embedding = TokenSum(VOCABULARY.rows, width, 0.1, 0.05, 0.03)
-        self.recurrent = nn.ModuleList(Lstm(width, width) for _ in range(2))
+        self.recurrent = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(2))
         self.project = nn.Linear(width, 3 * HEADS * HEAD_SIZE)
         self.out = nn.Linear(HEADS * HEAD_SIZE, width)
         self.last = nn.Linear(width, width)
@@ -138,14 +138,13 @@ class ComposerTask(Task):
         """A new tune in the style and metre of each of these, unless it runs on too long."""
         self.network.eval()
         backwards = self.config["backwards"]
-        heading_of = {melody: spelled(melody, backwards)[0] for melody in set(models)}
-        headings = np.array([heading_of[melody] for melody in models], float)
+        headings = np.array([spelled(melody, backwards)[0] for melody in models], float)
         notes = np.zeros((len(models), WINDOW_NOTES, len(CHOICES)), np.int64)
         unfinished, tunes = np.arange(len(models)), []
         memory: Memory = {}
         for size in range(1, WINDOW_NOTES + 1):
             tokens = context(headings[unfinished], notes[unfinished, :size], newest=1)
-            made = self.network.next_notes(self.tensor(tokens), memory).cpu().numpy()
+            made = self.network.next_notes(torch.from_numpy(tokens), memory).numpy()
             notes[unfinished, size - 1] = made
             goes_on = made[:, 0] != TUNE_END
             tunes += [
@@ -154,6 +153,5 @@ class ComposerTask(Task):
             ]
             if not len(unfinished := unfinished[goes_on]):
                 break
-            rows = self.tensor(np.flatnonzero(goes_on))
-            memory = {name: kept[rows] for name, kept in memory.items()}
+            memory = {name: kept[torch.from_numpy(goes_on)] for name, kept in memory.items()}
         return tunes

@@ -197,7 +197,6 @@ def test_only_melodies_in_the_expert_style_learn_from_its_teacher(tmp_path):
     [
         ((), [song(1) | {"phrases": None}], 1, "no phrases to learn from"),
         (("--set", "wdith=3"), songs(3), 2, "choose from width"),
-        (("--set", "heads=0"), songs(3), 2, "1 or more"),
         (("--device", "cuda"), songs(3), 2, "no CUDA card"),
     ],
 )

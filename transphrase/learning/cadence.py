@@ -3,7 +3,6 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -35,7 +34,7 @@ from transphrase.phrases import cadence, features
 from transphrase.phrases.method import STYLES, Boundaries
 from transphrase.phrases.windows import Notes
 
-HEAD_SIZE = 16
+HEADS, HEAD_SIZE = 2, 16
 PLACES, COUNTING_WEIGHT = 16, 0.1
 STYLE_SHOWN = 0.25
 """The share of examples that are told their style; the rest have to infer it."""
@@ -93,14 +92,14 @@ class Recurrence(nn.Module):
 class RepeatAttention(nn.Module):
     """Attention drawn to the places where the music around a boundary comes again."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.project = nn.Linear(width, 3 * heads * HEAD_SIZE)
-        self.out = nn.Linear(heads * HEAD_SIZE, width)
-        self.pull = nn.Parameter(0.4 * torch.rand(heads, features.PAIR_CHANNELS))
+        self.project = nn.Linear(width, 3 * HEADS * HEAD_SIZE)
+        self.out = nn.Linear(HEADS * HEAD_SIZE, width)
+        self.pull = nn.Parameter(0.4 * torch.rand(HEADS, features.PAIR_CHANNELS))
 
     def forward(self, notes: Tensor, pairs: Tensor, mask: Tensor) -> Tensor:
-        query, key, value = split_heads(self.project(notes), len(self.pull), HEAD_SIZE)
+        query, key, value = split_heads(self.project(notes), HEADS, HEAD_SIZE)
         scores = attention_scores(query, key, mask)
         pull = (self.pull / 32).expand(pairs.shape[0], -1, -1) @ pairs
         gathered: Tensor = self.out(attend(scores + pull.view_as(scores), value))
@@ -108,11 +107,10 @@ class RepeatAttention(nn.Module):
 
 
 class Cadence(nn.Module):
-    def __init__(self, width: int, heads: int, dropout: float) -> None:
+    def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.embedding = TokenSum(features.VOCABULARY.rows, width, 0.1, dropout / 2, 1.5 * dropout)
-        attention = partial(RepeatAttention, heads=heads)
-        kinds = (Neighbours, Recurrence, attention, Recurrence, attention, Recurrence)
+        kinds = (Neighbours, Recurrence, RepeatAttention, Recurrence, RepeatAttention, Recurrence)
         self.blocks = nn.ModuleList(kind(width) for kind in kinds)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in kinds)
         self.dropout = Dropout(dropout)
@@ -136,7 +134,6 @@ class Cadence(nn.Module):
 class CadenceTask(SegmenterTask):
     defaults: ClassVar[dict[str, Any]] = {
         "width": 80,
-        "heads": 2,
         "dropout": 0.1,
         "sharpness": 1.0,
         "only_style": "",
@@ -156,13 +153,11 @@ class CadenceTask(SegmenterTask):
             choose(dict.fromkeys(STYLES), style, "style")
         if self.config["teachers_share"] > 1:
             raise UsageError("teachers_share must be from 0 to 1")
-        if not self.config["heads"]:
-            raise UsageError("heads must be 1 or more")
-        return Cadence(self.config["width"], self.config["heads"], self.config["dropout"])
+        return Cadence(self.config["width"], self.config["dropout"])
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        weights = self.network.blocks.named_parameters()
-        return [matrix for name, matrix in weights if "weight" in name]
+        weights = self.network.blocks.parameters()
+        return [matrix for matrix in weights if matrix.ndim == 2 and len(matrix) > HEADS]
 
     def varied(self, melodies: Sequence[Melody], rng: random.Random) -> Sequence[Melody]:
         return roughened_by_style(melodies, rng)
@@ -173,15 +168,11 @@ class CadenceTask(SegmenterTask):
         return {**features.inputs(notes, np.array(shown)), "style": styles}
 
     def loss(self, batch: Batch, epoch: int) -> Tensor:
-        """A batch of a rare length is nearly empty, and its noise would drown the full ones."""
-        specialists = [own for style in STYLES if (own := self._teachers_of(style))]
-        if specialists and torch.rand(()) < RESTYLED:
-            return batch["fullness"] * self._restyled_loss(batch, _drawn(_drawn(specialists)))
-        return batch["fullness"] * self._labelled_loss(batch)
-
-    def _labelled_loss(self, batch: Batch) -> Tensor:
         """Beside the boundaries, it learns each note's distance from its phrase's two ends."""
         real, is_end = batch["real"], batch["is_end"]
+        specialists = [own for style in STYLES if (own := self._teachers_of(style))]
+        if specialists and torch.rand(()) < RESTYLED:
+            return self._restyled_loss(batch, _drawn(_drawn(specialists)))
         states = self.network.states(batch["tokens"], batch["pairs"], real)
         odds = self.network.emit(states)[:, :, 0].float()
         losses = functional.binary_cross_entropy_with_logits(

@@ -45,7 +45,6 @@ class SegmenterTask(Task):
         rng.shuffle(windows)
         groups = list(batches(windows, lambda notes: size * TYPICAL_NOTES // max(notes, 48)))
         rng.shuffle(groups)
-        usual_notes = sum(window.stop - window.start for window in windows) / len(groups)
 
         def make(group: list[Window]) -> Arrays:
             notes = table.batch(group)
@@ -54,7 +53,6 @@ class SegmenterTask(Task):
                 **inputs,
                 "real": notes.real,
                 "is_end": is_end[table.places(group)] & notes.real,
-                "fullness": np.array(notes.real.sum() / usual_notes, np.float32),
             }
 
         return [partial(make, group) for group in groups]

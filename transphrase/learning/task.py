@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from transphrase.errors import UsageError, choose
@@ -84,11 +83,8 @@ class Task(ABC):
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    def tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
-
     def tensors(self, arrays: Arrays) -> Batch:
-        return {name: self.tensor(array) for name, array in arrays.items()}
+        return {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
 
     def forward(self, batch: Batch) -> Tensor:
         output: Tensor = self.network(*(batch[name] for name in self.inputs))
