@@ -13,9 +13,7 @@ HEADER = ("What", "Through", "Input", "Cores", "Seconds", "Notes/s", "Peak MB")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the toolbox beside its peers.")
-    parser.add_argument(
-        "parts", nargs="*", default=PARTS, help=f"{', '.join(PARTS)}; or card, on a GPU"
-    )
+    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
     parser.add_argument("--data", type=Path, help="the folder of corpus archives")
     parser.add_argument("--publish", action="store_true", help="write docs/speed.md")
     arguments = parser.parse_args()

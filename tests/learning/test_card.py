@@ -1,7 +1,6 @@
-"""What is particular to a GPU. The workers that feed it are tested on a CPU too."""
+"""What is particular to a GPU."""
 
 import json
-import random
 import subprocess
 
 import pytest
@@ -9,35 +8,9 @@ import torch
 
 import transphrase
 from tests.conftest import BIN
-from tests.tunes import song, songs
-from transphrase.learning.cadence import CadenceTask
-from transphrase.learning.feed import LOT_BATCHES, feed
+from tests.tunes import songs
 from transphrase.learning.layers import BiLstm
 from transphrase.learning.optimizer import fast_arithmetic
-
-
-class Unvaried(CadenceTask):
-    def varied(self, melodies, rng):
-        return melodies
-
-    def encode(self, notes, sources, rng):
-        return {"id": torch.tensor([int(melody.id) for melody in sources]).numpy()}
-
-
-def test_workers_feed_each_melody_once_in_an_order_that_the_seed_fixes(device):
-    count, task = 9 * LOT_BATCHES + 1, Unvaried({"width": 4})
-    task.network.to(device)
-    tunes = [transphrase.from_record(song(n % 7, "AB") | {"id": str(n)}) for n in range(count)]
-
-    def one_pass(seed):
-        shares, batches = zip(*feed(task, tunes, 2, random.Random(seed), 2), strict=True)
-        assert all(abs(share - at / len(shares)) < 0.05 for at, share in enumerate(shares))
-        assert {batch["real"].device.type for batch in batches} == {device}
-        return torch.cat([batch["id"] for batch in batches]).tolist()
-
-    first = one_pass(0)
-    assert sorted(first) == list(range(count))
-    assert first == one_pass(0) != one_pass(1)
 
 
 def test_the_tiny_gradients_of_a_large_batch_reach_the_recurrent_weights(device):

@@ -14,7 +14,6 @@ import torch
 
 from transphrase.errors import TransphraseError
 from transphrase.files import whole_file
-from transphrase.learning.feed import feed, workers_for
 from transphrase.learning.optimizer import Optimizer, fast_arithmetic
 from transphrase.learning.task import Schedule, Task
 from transphrase.melody import Melody
@@ -84,14 +83,17 @@ def _epoch(
     rng = random.Random(f"{seed} {progress.epoch}")
     torch.manual_seed(rng.getrandbits(63))
     task.network.train()
-    losses, workers = [], workers_for(task, len(melodies), schedule.batch_size)
+    losses = []
     for turn in range(schedule.passes):
-        for through, batch in feed(task, melodies, schedule.batch_size, rng, workers):
-            done = (progress.epoch + (turn + through) / schedule.passes) / schedule.epochs
+        batches = task.batches(melodies, schedule.batch_size, rng)
+        for step, make in enumerate(batches):
+            done = (
+                progress.epoch + (turn + (step + 0.5) / len(batches)) / schedule.passes
+            ) / schedule.epochs
             share = 0.5**progress.halvings if schedule.on_plateau else min(done / WARM_UP, 1 - done)
             optimizer.rate = schedule.rate * share
             with fast_arithmetic(task.device):
-                loss = task.loss(batch, progress.epoch)
+                loss = task.loss(task.tensors(make()), progress.epoch)
             task.network.zero_grad()
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(task.network.parameters(), 1.0, foreach=True)
