@@ -9,7 +9,7 @@ import random
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -65,7 +65,7 @@ def europe(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
 
 
 def styles(
-    corpora: Corpora, names: Iterable[str] = PHRASE_CORPORA
+    corpora: Corpora, names: Iterable[str] = PHRASE_CORPORA, repeats: Mapping[str, int] = REPEATS
 ) -> tuple[list[Melody], list[Melody]]:
     """Small corpora are seen more often, and a third of the validation fold is enough to keep back.
 
@@ -86,13 +86,8 @@ def styles(
             if meta["fold"] == VALIDATION_FOLD and zlib.crc32(meta["family"].encode()) % 3 == 0:
                 validation.append(melody)
             elif all(tested.get(key) in (None, meta["corpus"]) for key in interval_keys(melody)):
-                training += [melody] * REPEATS.get(name, 1)
+                training += [melody] * repeats.get(name, 1)
     return training, validation
-
-
-def styles_once(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
-    training, validation = styles(corpora)
-    return list(dict.fromkeys(training)), validation
 
 
 def with_inventions(corpora: Corpora) -> tuple[list[Melody], list[Melody]]:
@@ -191,7 +186,14 @@ _APPRENTICE = {"width": 96, "dropout": 0.03, "expert_style": "european", "teache
 JOBS["apprentice"] = Job(
     with_inventions, replace(_LAST_TAUGHT, settings=_APPRENTICE, epochs=3, rate=3e-3, batch_size=96)
 )
-JOBS["scholar"] = Job(styles_once, Recipe(settings={"width": 128, "dropout": 0.16}, epochs=70))
+JOBS["pupil"] = Job(
+    partial(styles, repeats={}), Recipe(settings={"width": 128, "dropout": 0.16}, epochs=70)
+)
+# Among tunes seen once each, the few chorales are learned a point or more worse than they can be.
+JOBS["scholar"] = Job(
+    partial(styles, repeats=REPEATS | {"chorales": 15}),
+    Recipe(start=path_of("pupil"), epochs=2, rate=2e-4),
+)
 JOBS["master"] = Job(
     styles,
     replace(
