@@ -34,7 +34,7 @@ def test_pause_gives_the_published_figures(essen):
 
 
 FLOORS = {
-    "cadence": 0.938,
+    "cadence": 0.94,
     "bilstm-crf": 0.84,
     "cnn-crf": 0.82,
     "random-forest": 0.77,
